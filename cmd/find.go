@@ -48,7 +48,12 @@ func findCommand() *command {
 }
 
 func (in *invocation) listing(dependencies bool) ([]configstack.Entry, error) {
-	run, selection, err := in.runAndSelection(in.text(flagAs), configstack.Below)
+	selection, err := in.selection(configstack.Below)
+	if err != nil {
+		return nil, err
+	}
+	// Filters and --reading evaluate more of a unit than its edges.
+	run, err := in.newRunOrListing(in.text(flagAs), selection.Scope, len(selection.Filters) == 0 && !in.on(flagShowReading))
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,11 @@ var (
 // newRun puts a run together from unitFlags. typed is the command that mocks
 // are allowed or not for, and scope is where its selection starts.
 func (in *invocation) newRun(typed string, scope configstack.Scope) (*configstack.Run, error) {
+	return in.newRunOrListing(typed, scope, false)
+}
+
+// newRunOrListing is newRun with a choice of config.LoaderOptions.Listing.
+func (in *invocation) newRunOrListing(typed string, scope configstack.Scope, listing bool) (*configstack.Run, error) {
 	settings, err := in.unitSettings()
 	if err != nil {
 		return nil, err
@@ -72,7 +77,7 @@ func (in *invocation) newRun(typed string, scope configstack.Scope) (*configstac
 	log := in.terminal.Log
 	runner := &unit.Runner{
 		Settings: settings, Env: in.env, Shell: in.shell, Own: in.terminal.Streams(),
-		Loader:    config.NewLoader(in.processDir, in.shell.Ended),
+		Loader:    config.NewLoader(config.LoaderOptions{ProcessDir: in.processDir, ProgramsEnded: in.shell.Ended, Listing: listing}),
 		Tools:     in.newToolResolver(),
 		Sources:   source.NewStore(in.shell, in.env, log, settings.SourceUpdate),
 		Providers: providers.NewCache(in.env, in.path(flagProviderCacheDir), in.on(flagNoProviderCache) && !in.on(flagProviderCache)),

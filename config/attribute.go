@@ -14,10 +14,10 @@ type attribute struct {
 	name string
 	expr hcl.Expression
 	// then, if set, makes the attribute's value from the expression's.
-	then func(site, cty.Value) cty.Value
+	then func(exprScope, cty.Value) cty.Value
 
 	analysed sync.Once
-	refs     *want
+	refs     *refTree
 	calls    []string
 
 	// folded is the value that all units share, or cty.NilVal if there is none such.
@@ -26,9 +26,9 @@ type attribute struct {
 }
 
 // needs returns the variables and the functions that the expression uses.
-func (a *attribute) needs() (refs *want, calls []string) {
+func (a *attribute) needs() (refs *refTree, calls []string) {
 	a.analysed.Do(func() {
-		a.refs = &want{}
+		a.refs = &refTree{}
 		for _, traversal := range a.expr.Variables() {
 			a.refs.add(traversal, nil)
 		}
@@ -50,30 +50,30 @@ func (a *attribute) needs() (refs *want, calls []string) {
 // A want is the parts of an object that some expression reads, as a tree of
 // attribute names. Whoever builds that object may leave the rest out, and so
 // never evaluates it. Nil wants everything.
-type want struct {
+type refTree struct {
 	whole bool
-	parts map[string]*want
+	parts map[string]*refTree
 }
 
-func (w *want) all() bool { return w == nil || w.whole }
+func (w *refTree) all() bool { return w == nil || w.whole }
 
 // part returns what is wanted of one attribute, and whether any of it is.
-func (w *want) part(name string) (*want, bool) {
+func (w *refTree) part(name string) (*refTree, bool) {
 	if w == nil {
 		return nil, true
 	}
 	named := w.parts[name]
 	if w.whole && named != nil {
-		return &want{whole: true, parts: named.parts}, true
+		return &refTree{whole: true, parts: named.parts}, true
 	}
 	return named, w.whole || named != nil
 }
 
 // names reports whether an attribute is asked for by its name, and not only as a part of the whole.
-func (w *want) names(name string) bool { return w != nil && w.parts[name] != nil }
+func (w *refTree) names(name string) bool { return w != nil && w.parts[name] != nil }
 
 // add wants rest of whatever path leads to.
-func (w *want) add(path hcl.Traversal, rest *want) {
+func (w *refTree) add(path hcl.Traversal, rest *refTree) {
 	for _, step := range path {
 		name, ok := stepName(step)
 		if !ok {
@@ -85,7 +85,7 @@ func (w *want) add(path hcl.Traversal, rest *want) {
 	w.join(rest)
 }
 
-func (w *want) join(other *want) {
+func (w *refTree) join(other *refTree) {
 	w.whole = w.whole || other.all()
 	if other != nil {
 		for name, part := range other.parts {
@@ -94,12 +94,12 @@ func (w *want) join(other *want) {
 	}
 }
 
-func (w *want) child(name string) *want {
+func (w *refTree) child(name string) *refTree {
 	if w.parts == nil {
-		w.parts = map[string]*want{}
+		w.parts = map[string]*refTree{}
 	}
 	if w.parts[name] == nil {
-		w.parts[name] = &want{}
+		w.parts[name] = &refTree{}
 	}
 	return w.parts[name]
 }

@@ -20,7 +20,7 @@ type block struct {
 	spec  *blockSpec
 	label string
 	at    hcl.Range
-	frame *frame
+	scope *fileScope
 
 	syntax *body
 
@@ -34,12 +34,12 @@ type block struct {
 	oneFile bool
 }
 
-func (f *frame) leaf(syntax *body) *block {
-	return &block{spec: syntax.spec, label: syntax.label, at: syntax.at, frame: f, syntax: syntax}
+func (f *fileScope) leaf(syntax *body) *block {
+	return &block{spec: syntax.spec, label: syntax.label, at: syntax.at, scope: f, syntax: syntax}
 }
 
 func overlay(under, over *block, deep bool) *block {
-	return &block{spec: over.spec, label: over.label, at: over.at, frame: over.frame, under: under, over: over, deep: deep}
+	return &block{spec: over.spec, label: over.label, at: over.at, scope: over.scope, under: under, over: over, deep: deep}
 }
 
 func labelled(blocks []*block, label string) *block {
@@ -77,7 +77,7 @@ func (b *block) get(name string) cty.Value {
 
 func (b *block) own(attr *attrSpec) cty.Value {
 	if b.syntax == nil {
-		b.frame.trace.add(trace{reads: b.reads})
+		b.scope.trace.add(trace{reads: b.reads})
 		if !b.object.IsKnown() {
 			return cty.UnknownVal(attr.ty).WithSameMarks(b.object)
 		}
@@ -85,7 +85,7 @@ func (b *block) own(attr *attrSpec) cty.Value {
 			return b.conform(attr, value)
 		}
 	} else if written := b.syntax.attrs[attr.name]; written != nil {
-		return b.conform(attr, b.frame.value(written, site{frame: b.frame, inInclude: b.spec == includeSpec}))
+		return b.conform(attr, b.scope.value(written, exprScope{fileScope: b.scope, inInclude: b.spec == includeSpec}))
 	}
 	return cty.NullVal(attr.ty)
 }
@@ -128,9 +128,9 @@ func (b *block) place(name string) hcl.Range {
 }
 
 func (b *block) fail(name, summary, format string, args ...any) {
-	frame := b.frame
+	frame := b.scope
 	if origin := b.origin(name); origin != nil {
-		frame = origin.frame
+		frame = origin.scope
 	}
 	frame.fail(b.place(name), summary, format, args...)
 }
@@ -153,8 +153,8 @@ func (b *block) nested(spec *blockSpec) []*block {
 			blocks = append(blocks, over)
 		case rule == combine:
 			blocks[i] = overlay(blocks[i], over, b.deep)
-		case rule == conflict && !b.oneFile && blocks[i].at != over.at && over.frame != over.frame.root.auto: // One file may be included twice.
-			over.frame.fail(over.at, "Duplicate block", `%s is also at %s. Rename one, or set merge_strategy = "deep" to replace it.`,
+		case rule == conflict && !b.oneFile && blocks[i].at != over.at && over.scope != over.scope.root.auto: // One file may be included twice.
+			over.scope.fail(over.at, "Duplicate block", `%s is also at %s. Rename one, or set merge_strategy = "deep" to replace it.`,
 				describe(spec, over.label), hclfile.Place(blocks[i].at))
 		default:
 			blocks[i] = over
@@ -177,21 +177,21 @@ func (b *block) ownNested(spec *blockSpec) []*block {
 	}
 	var blocks []*block
 	if assigned := b.syntax.attrs[spec.name]; assigned != nil {
-		blocks = b.frame.assignedBlocks(spec, assigned)
+		blocks = b.scope.assignedBlocks(spec, assigned)
 	}
 	for _, syntax := range b.syntax.nested(spec) {
 		if twin := labelled(blocks, syntax.label); twin != nil && spec.assignable {
-			b.frame.fail(syntax.at, "Duplicate block", "%s is also set at %s. Keep one of them.", describe(spec, syntax.label), hclfile.Place(twin.at))
+			b.scope.fail(syntax.at, "Duplicate block", "%s is also set at %s. Keep one of them.", describe(spec, syntax.label), hclfile.Place(twin.at))
 		}
-		blocks = append(blocks, b.frame.leaf(syntax))
+		blocks = append(blocks, b.scope.leaf(syntax))
 	}
 	return blocks
 }
 
 // assignedBlocks reads `remote_state = {…}` or `generate = { label = {…} }`.
-func (f *frame) assignedBlocks(spec *blockSpec, attr *attribute) []*block {
+func (f *fileScope) assignedBlocks(spec *blockSpec, attr *attribute) []*block {
 	var value cty.Value
-	made := f.capture(func() { value = f.value(attr, site{frame: f}) })
+	made := f.capture(func() { value = f.value(attr, exprScope{fileScope: f}) })
 	f.trace.add(made)
 	at := attr.expr.Range()
 	if value.IsNull() {
@@ -208,8 +208,8 @@ func (f *frame) assignedBlocks(spec *blockSpec, attr *attribute) []*block {
 	return blocks
 }
 
-func (f *frame) objectBlock(spec *blockSpec, label string, at hcl.Range, object cty.Value, reads []OutputRead) *block {
-	b := &block{spec: spec, label: label, at: at, frame: f, object: cty.DynamicVal, reads: reads}
+func (f *fileScope) objectBlock(spec *blockSpec, label string, at hcl.Range, object cty.Value, reads []OutputRead) *block {
+	b := &block{spec: spec, label: label, at: at, scope: f, object: cty.DynamicVal, reads: reads}
 	if object.IsNull() || !isObjectLike(object) {
 		f.fail(at, "Unsuitable value", "%s must be a map of settings.", describe(spec, label))
 		return b

@@ -32,7 +32,7 @@ func (l *Loader) constantFile(doc *body) (cty.Value, bool) {
 			}
 		}
 		dir := filepath.Dir(doc.at.Filename)
-		return (&Evaluation{loader: l}).newTopFrame(doc, dir, dir, nil).configValue(nil), nil
+		return (&Evaluation{loader: l}).newRootScope(doc, dir, dir, nil).configValue(nil), nil
 	})
 	return shared, shared.Type() != cty.NilType
 }

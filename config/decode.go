@@ -69,8 +69,8 @@ func decodeHooks(blocks []*block) []Hook {
 
 // keepUnknowns runs decode, and returns its unknowns as an error in place of failing the question.
 func (b *block) keepUnknowns(decode func()) error {
-	made := b.frame.capture(decode)
-	b.frame.trace.add(trace{problems: made.problems, reads: made.reads})
+	made := b.scope.capture(decode)
+	b.scope.trace.add(trace{problems: made.problems, reads: made.reads})
 	return trace{unknowns: made.unknowns}.err()
 }
 
@@ -89,7 +89,7 @@ func decodeRemoteState(root *block) *RemoteState {
 		DisableDependencyOptimization: b.flag("disable_dependency_optimization", false),
 	}
 	if settings := b.entries("generate"); settings != nil {
-		file := b.frame.objectBlock(backendFileSpec, "", b.place("generate"), cty.ObjectVal(settings), nil)
+		file := b.scope.objectBlock(backendFileSpec, "", b.place("generate"), cty.ObjectVal(settings), nil)
 		state.File = &Generate{Path: file.text("path"), IfExists: decodeIfExists(file), CommentPrefix: "# ", At: file.at}
 	}
 	return state

@@ -16,12 +16,12 @@ func (b *block) configPath() (string, bool) {
 		b.fail("config_path", "Missing config_path", "%s needs a config_path that is not empty.", describe(b.spec, b.label))
 		return "", false
 	}
-	return util.Resolve(b.frame.dir, path), ok
+	return util.Resolve(b.scope.dir, path), ok
 }
 
 // dependencyVariable returns dependency.NAME. Its inputs and remote_state are
 // there only when named, because they take an evaluation of the other unit.
-func (b *block) dependencyVariable(w *want) cty.Value {
+func (b *block) dependencyVariable(w *refTree) cty.Value {
 	attrs := map[string]cty.Value{}
 	if part, wanted := w.part("outputs"); wanted {
 		if outputs, ok := b.outputs(part, true); ok {
@@ -38,8 +38,8 @@ func (b *block) dependencyVariable(w *want) cty.Value {
 
 // outputs returns a dependency's outputs or mocks, and false where there are
 // neither. If needed, a dependency that should have outputs and has none is a problem.
-func (b *block) outputs(w *want, needed bool) (cty.Value, bool) {
-	f := b.frame
+func (b *block) outputs(w *refTree, needed bool) (cty.Value, bool) {
+	f := b.scope
 	if !b.flag("enabled", true) {
 		return b.mocks(true)
 	}
@@ -82,10 +82,10 @@ func (b *block) outputs(w *want, needed bool) (cty.Value, bool) {
 
 // upstreamOutputs reports false after a problem.
 func (b *block) upstreamOutputs(path string) (Outputs, bool) {
-	if b.frame.world.Upstream == nil {
+	if b.scope.world.Upstream == nil {
 		return Outputs{Values: cty.DynamicVal, NoMocks: true}, true
 	}
-	actual, err := b.frame.world.Upstream.Outputs(b.frame.ctx, path)
+	actual, err := b.scope.world.Upstream.Outputs(b.scope.ctx, path)
 	if err != nil {
 		b.failUpstream(err)
 	}
@@ -93,12 +93,12 @@ func (b *block) upstreamOutputs(path string) (Outputs, bool) {
 }
 
 func (b *block) failUpstream(err error) {
-	if !b.frame.adopt(err, b.at) {
-		b.frame.fail(b.at, "Cannot read "+describe(b.spec, b.label), "%s", err)
+	if !b.scope.adopt(err, b.at) {
+		b.scope.fail(b.at, "Cannot read "+describe(b.spec, b.label), "%s", err)
 	}
 }
 
-func (b *block) noteReads(path string, w *want, used, actual cty.Value) {
+func (b *block) noteReads(path string, w *refTree, used, actual cty.Value) {
 	names := []string{""}
 	if !w.all() {
 		names = slices.Sorted(maps.Keys(w.parts))
@@ -111,7 +111,7 @@ func (b *block) noteReads(path string, w *want, used, actual cty.Value) {
 			Mocked: value != cty.NilVal && (fromState == cty.NilVal || !sameValue(value, fromState)),
 		})
 	}
-	b.frame.trace.add(trace{reads: reads})
+	b.scope.trace.add(trace{reads: reads})
 }
 
 func outputNamed(outputs cty.Value, name string) cty.Value {
@@ -135,8 +135,8 @@ func sameValue(a, b cty.Value) bool {
 }
 
 // otherUnit returns the inputs or the remote_state of a dependency.
-func (b *block) otherUnit(name string, w *want) cty.Value {
-	f := b.frame
+func (b *block) otherUnit(name string, w *refTree) cty.Value {
+	f := b.scope
 	path, ok := b.configPath()
 	if !ok {
 		return cty.DynamicVal
@@ -160,7 +160,7 @@ func (b *block) otherUnit(name string, w *want) cty.Value {
 		other.others, f.others[path] = f.others, other
 	}
 	var config cty.Value
-	made := other.capture(func() { config = other.top.configValue(&want{parts: map[string]*want{name: w}}) })
+	made := other.capture(func() { config = other.top.configValue(&refTree{parts: map[string]*refTree{name: w}}) })
 	f.adopt(made.err(), b.at)
 	f.trace.add(trace{reads: made.reads})
 	if value, ok := attributesOf(config)[name]; ok {
@@ -171,7 +171,7 @@ func (b *block) otherUnit(name string, w *want) cty.Value {
 
 // prefetchOutputs reads side by side the outputs that some expression names.
 // Upstream remembers each answer, errors too, for when it is needed.
-func (f *frame) prefetchOutputs() {
+func (f *fileScope) prefetchOutputs() {
 	if f.world.Upstream == nil {
 		return
 	}
@@ -179,8 +179,8 @@ func (f *frame) prefetchOutputs() {
 	if len(blocks)+len(modules) < 2 {
 		return
 	}
-	named := &want{}
-	f.eachFrame(func(file *frame) {
+	named := &refTree{}
+	f.eachFile(func(file *fileScope) {
 		for _, doc := range file.layers() {
 			doc.walk(func(attr *attribute) {
 				if refs, _ := attr.needs(); refs.names("dependency") {

@@ -6,8 +6,37 @@ import (
 	"tg/util"
 )
 
-// An Edge is a unit's need of another unit.
+// An EdgeKind says how a configuration came to depend on another unit.
+type EdgeKind int
+
+const (
+	// EdgeDependency is a dependency block of the unit's file, or of a file that is merged into it.
+	EdgeDependency EdgeKind = iota
+	// EdgeOrder is an entry of dependencies.paths. It orders units, and carries no values.
+	EdgeOrder
+	// EdgeModule is a reference to another module of the same environment.
+	EdgeModule
+	// EdgeReadConfig is a dependency block of a file that the unit reads without merging it:
+	// by read_terragrunt_config, or by an exposed include with merge_strategy = "no_merge".
+	//
+	// Terragrunt (1.0.6 and 0.67.16) leaves such a block out of its graph. It does not order
+	// `run --all`, and neither `dag graph` nor `find --dependencies` shows it.
+	//
+	// The unit can read the block's outputs, but need not: it may use only the file's
+	// locals. So these edges may close a cycle, or lead to no unit, in a stack that works.
+	EdgeReadConfig
+)
+
+// String returns the word that makes this kind of edge in a configuration.
+func (k EdgeKind) String() string {
+	return [...]string{
+		EdgeDependency: "dependency", EdgeOrder: "dependencies", EdgeModule: "module", EdgeReadConfig: "read_terragrunt_config",
+	}[k]
+}
+
+// An Edge says that a unit depends on another unit.
 type Edge struct {
+	Kind EdgeKind
 	// Path is the absolute form of a config_path, or of an entry of dependencies.paths.
 	Path string
 	At   hcl.Range
@@ -19,18 +48,18 @@ type Edge struct {
 
 // Edges returns what the unit depends on. It needs no outputs.
 func (e *Evaluation) Edges() ([]Edge, error) {
-	return e.placeEdges(ask(e, func(root *block) (edges []Edge) {
+	return e.placeEdges(answer(e, func(root *block) (edges []Edge) {
 		for _, b := range e.top.dependencies() {
 			if !b.flag("enabled", true) {
 				continue
 			}
 			if path, ok := b.configPath(); ok {
-				edges = append(edges, Edge{Path: path, At: b.place("config_path"), Optional: b.flag("skip_outputs", false)})
+				edges = append(edges, Edge{Kind: EdgeDependency, Path: path, At: b.place("config_path"), Optional: b.flag("skip_outputs", false)})
 			}
 		}
 		if b := root.single(dependenciesSpec); b != nil {
 			for _, path := range b.list("paths") {
-				edges = append(edges, Edge{Path: util.Resolve(b.frame.dir, path), At: b.place("paths")})
+				edges = append(edges, Edge{Kind: EdgeOrder, Path: util.Resolve(b.scope.dir, path), At: b.place("paths")})
 			}
 		}
 		return append(e.top.throughStacks(edges), e.top.moduleEdges()...)

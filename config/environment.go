@@ -23,7 +23,7 @@ import (
 const BrokenEnvironment = "."
 
 // An environ is a folder that defines many units. It is syntax, shared by all of them.
-type environ struct {
+type envSyntax struct {
 	folder *environment.Folder
 	// program is nil unless the folder is plain Terraform code.
 	program *environment.Program
@@ -34,7 +34,7 @@ type environ struct {
 	// usage is what shared refers to, whichever module is evaluated.
 	usage func() *usage
 	// bound holds the locals and dependencies that belong only to the modules that use them.
-	bound func() map[string]bool
+	perModuleNames func() map[string]bool
 
 	listed sync.Once
 	units  []Unit
@@ -81,7 +81,7 @@ func (c *moduleCall) units(dir string, evaluate func(Unit) *Evaluation) (units [
 	whole := Unit{Path: filepath.Join(dir, c.name), Dir: dir, File: c.at.Filename, Module: c.name}
 	if c.forEach != nil {
 		e := evaluate(whole)
-		c.instances, c.err = ask(e, func(*block) map[string]cty.Value { return e.top.instances() })
+		c.instances, c.err = answer(e, func(*block) map[string]cty.Value { return e.top.instances() })
 	}
 	if c.forEach == nil || c.err != nil {
 		return []Unit{whole}
@@ -93,8 +93,8 @@ func (c *moduleCall) units(dir string, evaluate func(Unit) *Evaluation) (units [
 }
 
 // environment keeps only what it finds: most folders are none.
-func (l *Loader) environment(dir string, entries []fs.DirEntry) *environ {
-	env, _ := l.environments.Do(dir, func() (*environ, error) {
+func (l *Loader) environment(dir string, entries []fs.DirEntry) *envSyntax {
+	env, _ := l.environments.Do(dir, func() (*envSyntax, error) {
 		if entries == nil {
 			entries, _ = os.ReadDir(dir) // What cannot be listed is no environment.
 		}
@@ -102,8 +102,8 @@ func (l *Loader) environment(dir string, entries []fs.DirEntry) *environ {
 		if folder == nil {
 			return nil, nil
 		}
-		env := &environ{folder: folder, calls: map[string]*moduleCall{}}
-		env.usage, env.bound = sync.OnceValue(env.sharedUsage), sync.OnceValue(env.findBound)
+		env := &envSyntax{folder: folder, calls: map[string]*moduleCall{}}
+		env.usage, env.perModuleNames = sync.OnceValue(env.sharedUsage), sync.OnceValue(env.findPerModuleNames)
 		env.err = hclfile.NewError(append(env.parse(&l.code), env.findRivals(entries)...))
 		return env, nil
 	})
@@ -125,7 +125,7 @@ func isSetting(name string) bool {
 	return util.Suggest(name, names) != ""
 }
 
-func (env *environ) parse(reader *tfcode.Reader) hcl.Diagnostics {
+func (env *envSyntax) parse(reader *tfcode.Reader) hcl.Diagnostics {
 	if env.folder.Plain {
 		return env.split(reader)
 	}
@@ -142,13 +142,13 @@ func (env *environ) parse(reader *tfcode.Reader) hcl.Diagnostics {
 	return parser.diags
 }
 
-func (env *environ) add(call *moduleCall) {
+func (env *envSyntax) add(call *moduleCall) {
 	call.usage = sync.OnceValue(func() *usage { return env.usageOf(call) })
 	env.calls[call.name] = call
 }
 
 // findRivals reports the modules whose folder is a unit by itself, as halfway through moving in.
-func (env *environ) findRivals(entries []fs.DirEntry) (diags hcl.Diagnostics) {
+func (env *envSyntax) findRivals(entries []fs.DirEntry) (diags hcl.Diagnostics) {
 	for _, entry := range entries {
 		if call := env.calls[entry.Name()]; call != nil && call.forEach == nil {
 			diags = append(diags, call.rivalAt(filepath.Join(env.folder.Dir, call.name))...)
@@ -165,14 +165,14 @@ func (c *moduleCall) rivalAt(path string) hcl.Diagnostics {
 }
 
 // A member is one unit of an environment.
-type member struct {
-	env  *environ
+type moduleInstance struct {
+	env  *envSyntax
 	call *moduleCall
 	// key is "" without for_each, and while for_each is being evaluated.
 	key string
 }
 
-func (l *Loader) member(unit Unit) (*member, error) {
+func (l *Loader) instanceOf(unit Unit) (*moduleInstance, error) {
 	env := l.environment(unit.Dir, nil)
 	if env != nil && env.err != nil {
 		return nil, env.err
@@ -181,10 +181,10 @@ func (l *Loader) member(unit Unit) (*member, error) {
 	if env == nil || env.calls[name] == nil {
 		return nil, &fs.PathError{Op: "find the module " + name + " in", Path: unit.Dir, Err: fs.ErrNotExist}
 	}
-	return &member{env, env.calls[name], key}, env.calls[name].err
+	return &moduleInstance{env, env.calls[name], key}, env.calls[name].err
 }
 
 // holds reports whether path is one of the environment's own files. m may be nil.
-func (m *member) holds(path string) bool {
+func (m *moduleInstance) holds(path string) bool {
 	return m != nil && slices.ContainsFunc(m.env.folder.Files, func(file *environment.File) bool { return file.Path == path })
 }

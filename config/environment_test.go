@@ -10,7 +10,7 @@ import (
 
 // describeModules gives each unit of an environment as NAME SOURCE INPUTS, or the first error.
 func describeModules(t *testing.T, text string, env ...string) string {
-	dir, loader := t.TempDir(), NewLoader("", noProcesses)
+	dir, loader := t.TempDir(), NewLoader(LoaderOptions{ProgramsEnded: noProcesses})
 	if err := util.WriteOutput(filepath.Join(dir, "env.hcl"), []byte(text)); err != nil {
 		t.Fatal(err)
 	}

@@ -21,33 +21,33 @@ type Evaluation struct {
 	unit   Unit
 	world  World
 
-	top *frame
+	top *fileScope
 	// err is why there is no top frame.
 	err error
 	// outlined says that the top frame's syntax is one of the loader's outlines.
 	outlined bool
-	// dry is nil until Dry is called.
-	dry *Evaluation
+	// static is nil until Static is called.
+	static *Evaluation
 	// read holds the frames of read_terragrunt_config, by file.
-	read map[string]*frame
+	read map[string]*fileScope
 	// others holds the dependencies whose inputs or remote_state were read.
 	// Those evaluations share the map, so each unit has one.
-	others map[string]*Evaluation
-	files  map[string]Reading
-	frames int
+	others    map[string]*Evaluation
+	filesRead map[string]Reading
+	scopes    int
 
 	trace trace
 	// active is the chain of what is being evaluated right now.
-	active []*memo
+	active []*cachedValue
 }
 
 // Evaluate prepares to answer questions about a unit. It evaluates nothing yet,
 // and a fault in the unit's file is the answer to each question.
 func (l *Loader) Evaluate(ctx context.Context, unit Unit, world World) *Evaluation {
-	if l.Listing && unit.Module == "" && unit.File != "" {
+	if l.listing && unit.Module == "" && unit.File != "" {
 		if doc := l.outlines.of(unit.File); doc != nil {
 			e := &Evaluation{ctx: ctx, loader: l, unit: unit, world: world, outlined: true}
-			e.top = e.newUnitFrame(doc, nil)
+			e.top = e.newUnitScope(doc, nil)
 			return e
 		}
 	}
@@ -57,15 +57,15 @@ func (l *Loader) Evaluate(ctx context.Context, unit Unit, world World) *Evaluati
 func (l *Loader) evaluateWhole(ctx context.Context, unit Unit, world World) *Evaluation {
 	e := &Evaluation{ctx: ctx, loader: l, unit: unit, world: world}
 	if unit.Module != "" {
-		var m *member
-		if m, e.err = l.member(unit); e.err == nil {
-			e.top = e.newUnitFrame(m.env.shared, m)
+		var m *moduleInstance
+		if m, e.err = l.instanceOf(unit); e.err == nil {
+			e.top = e.newUnitScope(m.env.shared, m)
 		}
 		return e
 	}
 	doc, err := l.unitDocument(unit)
 	if e.err = err; err == nil {
-		e.top = e.newUnitFrame(doc, nil)
+		e.top = e.newUnitScope(doc, nil)
 	}
 	return e
 }
@@ -73,21 +73,21 @@ func (l *Loader) evaluateWhole(ctx context.Context, unit Unit, world World) *Eva
 // Unit returns the unit that is evaluated.
 func (e *Evaluation) Unit() Unit { return e.unit }
 
-// Dry returns the evaluation of the unit in which outputs and side effects are
+// Static returns the evaluation of the unit in which outputs and side effects are
 // unknown and no command is being run.
-func (e *Evaluation) Dry() *Evaluation {
-	if e.dry != nil {
-		return e.dry
+func (e *Evaluation) Static() *Evaluation {
+	if e.static != nil {
+		return e.static
 	}
-	dry := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, err: e.err, outlined: e.outlined, world: World{
+	static := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, err: e.err, outlined: e.outlined, world: World{
 		Invocation: Invocation{Source: e.world.Source, Features: e.world.Features},
 		Env:        e.world.Env,
 	}}
 	if e.top != nil {
-		dry.top = dry.newUnitFrame(e.top.doc, e.top.member)
+		static.top = static.newUnitScope(e.top.doc, e.top.instance)
 	}
-	e.dry, dry.dry = dry, dry
-	return dry
+	e.static, static.static = static, static
+	return static
 }
 
 // A trace is what a piece of evaluation leaves besides its value. After a
@@ -147,20 +147,20 @@ func (e *Evaluation) capture(work func()) trace {
 }
 
 // ask answers a question from the unit's merged configuration.
-func ask[T any](e *Evaluation, question func(root *block) T) (answer T, err error) {
+func answer[T any](e *Evaluation, question func(root *block) T) (result T, err error) {
 	if e.err != nil {
-		return answer, e.err
+		return result, e.err
 	}
-	err = e.capture(func() { answer = question(e.top.merged()) }).err()
+	err = e.capture(func() { result = question(e.top.merged()) }).err()
 	if err != nil && e.ctx.Err() != nil {
 		err = context.Cause(e.ctx)
 	}
-	return answer, err
+	return result, err
 }
 
 // A memo is a piece of evaluation that is done once. Its trace is added again
 // each time that it is used, so every question hears of what it rests on.
-type memo struct {
+type cachedValue struct {
 	name  string
 	done  bool
 	trace trace
@@ -168,7 +168,7 @@ type memo struct {
 }
 
 // once runs work if m has not been done. It reports false, and a problem at the given place, if m needs itself.
-func (f *frame) once(m *memo, at hcl.Range, work func()) bool {
+func (f *fileScope) once(m *cachedValue, at hcl.Range, work func()) bool {
 	if !m.done {
 		if !f.enter(m, at, func() { m.trace = f.named(m.name, work) }) {
 			return false
@@ -179,7 +179,7 @@ func (f *frame) once(m *memo, at hcl.Range, work func()) bool {
 	return true
 }
 
-func (f *frame) enter(m *memo, at hcl.Range, work func()) bool {
+func (f *fileScope) enter(m *cachedValue, at hcl.Range, work func()) bool {
 	if i := slices.Index(f.active, m); i >= 0 {
 		var chain []string
 		for _, link := range f.active[i:] {

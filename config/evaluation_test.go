@@ -52,7 +52,7 @@ func evaluateApp(t *testing.T, files map[string]string, world *fakeWorld) *Evalu
 		}
 	}
 	dir := filepath.Join(root, "env", "app")
-	return NewLoader(root, noProcesses).Evaluate(t.Context(), FolderUnit(dir, FileIn(dir)), World{
+	return NewLoader(LoaderOptions{ProcessDir: root, ProgramsEnded: noProcesses}).Evaluate(t.Context(), FolderUnit(dir, FileIn(dir)), World{
 		Invocation: Invocation{Args: []string{"plan"}, Typed: "plan"}, Host: world, Upstream: world,
 	})
 }
@@ -196,7 +196,7 @@ func TestAFileIsParsedOnce(t *testing.T) {
 	if err := os.WriteFile(includes[0].File, []byte("broken {"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := first.Dry().Config(); err != nil {
+	if _, err := first.Static().Config(); err != nil {
 		t.Errorf("the file was read again: %v", err)
 	}
 }
@@ -212,8 +212,7 @@ func TestLeavingOutInputsLosesNoEdge(t *testing.T) {
 		"the line is in a text":    "locals {\n  t = <<EOT\n" + inputs + "EOT\n}\n" + needsVPC,
 	} {
 		whole := evaluateApp(t, map[string]string{"": text}, someOutputs())
-		loader := NewLoader("", noProcesses)
-		loader.Listing = true
+		loader := NewLoader(LoaderOptions{ProgramsEnded: noProcesses, Listing: true})
 		if edges, err := loader.Evaluate(t.Context(), whole.Unit(), World{}).Edges(); err != nil || len(edges) != 1 {
 			t.Errorf("%s: got %v, %v", name, edges, err)
 		}

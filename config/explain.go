@@ -13,7 +13,7 @@ import (
 
 // explain reports one of HCL's diagnostics. HCL saw only the names that the
 // expression asked for, so the suggestions for a misspelt one are made here.
-func (s site) explain(diag *hcl.Diagnostic) {
+func (s exprScope) explain(diag *hcl.Diagnostic) {
 	if diag.Severity != hcl.DiagError {
 		return
 	}
@@ -36,7 +36,7 @@ func (s site) explain(diag *hcl.Diagnostic) {
 	s.report(diag)
 }
 
-func (s site) explainReference(diag *hcl.Diagnostic, path hcl.Traversal) {
+func (s exprScope) explainReference(diag *hcl.Diagnostic, path hcl.Traversal) {
 	i := slices.IndexFunc(path, func(step hcl.Traverser) bool { return step.SourceRange() == *diag.Subject })
 	if i < 0 {
 		return
@@ -73,7 +73,7 @@ func (s site) explainReference(diag *hcl.Diagnostic, path hcl.Traversal) {
 	}
 }
 
-func (s site) declared(root string) []string {
+func (s exprScope) declared(root string) []string {
 	var names []string
 	switch root {
 	case "local":
@@ -91,8 +91,8 @@ func (s site) declared(root string) []string {
 }
 
 // attributesAt lists the attributes of the object at path. It runs only after an error, so it may evaluate all of it.
-func (s site) attributesAt(path hcl.Traversal) (names []string) {
-	refs := &want{}
+func (s exprScope) attributesAt(path hcl.Traversal) (names []string) {
+	refs := &refTree{}
 	refs.add(path, nil)
 	s.capture(func() {
 		if ty := s.evaluate(&hclsyntax.ScopeTraversalExpr{Traversal: path}, refs, nil).Type(); ty.IsObjectType() {

@@ -18,32 +18,32 @@ func (e *Evaluation) AllFiles() map[string]Reading {
 	if e.err != nil {
 		return nil
 	}
-	dry := e.Dry()
-	_, _ = dry.Config() // It goes on after a fault.
+	static := e.Static()
+	_, _ = static.Config() // It goes on after a fault.
 	e.capture(func() {
 		e.top.merged()
-		if m := e.top.member; m != nil {
+		if m := e.top.instance; m != nil {
 			for _, file := range m.env.folder.Files {
 				e.noteFile(file.Path, ReadAsConfig)
 			}
 		}
-		done := map[*frame]bool{}
-		for todo := []*frame{e.top}; len(todo) > 0; {
+		done := map[*fileScope]bool{}
+		for todo := []*fileScope{e.top}; len(todo) > 0; {
 			for _, f := range todo {
 				done[f] = true
-				f.eachFrame((*frame).noteNamedFiles)
+				f.eachFile((*fileScope).noteNamedFiles)
 			}
-			todo = slices.DeleteFunc(slices.Collect(maps.Values(e.read)), func(f *frame) bool { return done[f] })
+			todo = slices.DeleteFunc(slices.Collect(maps.Values(e.read)), func(f *fileScope) bool { return done[f] })
 		}
 	})
-	for path, how := range dry.files {
+	for path, how := range static.filesRead {
 		e.noteFile(path, how)
 	}
 	return e.Files()
 }
 
 // noteNamedFiles evaluates only the first argument of each call that reads a file.
-func (f *frame) noteNamedFiles() {
+func (f *fileScope) noteNamedFiles() {
 	visit := func(attr *attribute) {
 		if _, calls := attr.needs(); !slices.ContainsFunc(calls, func(name string) bool { return readingOf(name) != 0 }) {
 			return
@@ -56,7 +56,7 @@ func (f *frame) noteNamedFiles() {
 			}
 		})
 		if len(alone.problems) > 0 { // A name may rest on a loop's variable.
-			f.value(attr, site{frame: f})
+			f.value(attr, exprScope{fileScope: f})
 		}
 	}
 	for _, layer := range f.layers() {
@@ -64,14 +64,14 @@ func (f *frame) noteNamedFiles() {
 	}
 }
 
-func (f *frame) noteCall(call *hclsyntax.FunctionCallExpr) {
-	here := site{frame: f}
+func (f *fileScope) noteCall(call *hclsyntax.FunctionCallExpr) {
+	here := exprScope{fileScope: f}
 	refs, calls := (&attribute{expr: call.Args[0]}).needs()
 	name, _ := here.evaluate(call.Args[0], refs, calls).UnmarkDeep()
 	switch {
 	case name.Type() != cty.String || !name.IsKnown() || name.IsNull():
 	case call.Name == "read_terragrunt_config":
-		here.readConfig([]cty.Value{name}, call.Range(), &want{})
+		here.readConfig([]cty.Value{name}, call.Range(), &refTree{})
 	case readingOf(call.Name) == ReadAsConfig:
 		f.noteFile(util.Resolve(f.dir, name.AsString()), ReadAsConfig)
 	default:

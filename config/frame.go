@@ -17,33 +17,33 @@ import (
 
 // Limits on the files that one unit includes and reads, and on a chain of references.
 const (
-	maxDepth  = 32
-	maxFrames = 2000
-	maxChain  = 1000
+	maxDepth = 32
+	maxFiles = 2000
+	maxChain = 1000
 )
 
 // A frame is one file, as evaluated for one unit.
-type frame struct {
+type fileScope struct {
 	*Evaluation
 	doc *body
 	// root is the frame of the unit's own file, or of a file that
 	// read_terragrunt_config reads: that acts as a unit at its own place.
-	root *frame
+	root *fileScope
 	// path and dir are the root's: its identity, and the base of Terragrunt's functions.
 	path, dir string
 	// includer is nil in a root.
-	includer *frame
+	includer *fileScope
 	// unmerged says that the includer takes nothing from this file.
 	unmerged bool
 	via      []hcl.Range
 	// member is set in the top frame of a module, whose doc is what the environment shares.
-	member *member
+	instance *moduleInstance
 
-	values   map[*attribute]*memo
+	values   map[*attribute]*cachedValue
 	includes []*include
 	// auto is the frame of a unit's terragrunt.autoinclude.hcl, once it is merged.
-	auto      *frame
-	merge     memo
+	auto      *fileScope
+	merge     cachedValue
 	tree      *block
 	fileFuncs map[string]function.Function
 }
@@ -57,17 +57,17 @@ const (
 )
 
 type include struct {
-	memo
+	cachedValue
 	syntax   *body
 	strategy mergeStrategy
 	exposed  bool
 	// frame is nil until the include is resolved, and if that failed.
-	frame *frame
+	scope *fileScope
 }
 
-func (e *Evaluation) newUnitFrame(doc *body, m *member) *frame {
-	f := e.newTopFrame(doc, e.unit.Path, e.unit.Dir, nil)
-	f.member = m
+func (e *Evaluation) newUnitScope(doc *body, m *moduleInstance) *fileScope {
+	f := e.newRootScope(doc, e.unit.Path, e.unit.Dir, nil)
+	f.instance = m
 	for _, layer := range f.layers()[1:] {
 		f.addIncludes(layer)
 	}
@@ -75,45 +75,45 @@ func (e *Evaluation) newUnitFrame(doc *body, m *member) *frame {
 }
 
 // layers returns the bodies that are evaluated in this frame. A later one wins.
-func (f *frame) layers() []*body {
-	if f.member == nil {
+func (f *fileScope) layers() []*body {
+	if f.instance == nil {
 		return []*body{f.doc}
 	}
-	return append([]*body{f.doc}, f.member.call.layers...)
+	return append([]*body{f.doc}, f.instance.call.layers...)
 }
 
-func (e *Evaluation) newTopFrame(doc *body, path, dir string, via []hcl.Range) *frame {
-	f := e.newFrame(doc, via)
+func (e *Evaluation) newRootScope(doc *body, path, dir string, via []hcl.Range) *fileScope {
+	f := e.newScope(doc, via)
 	f.root, f.path, f.dir = f, path, dir
 	return f
 }
 
-func (e *Evaluation) newFrame(doc *body, via []hcl.Range) *frame {
-	e.frames++
-	f := &frame{Evaluation: e, doc: doc, via: via, values: map[*attribute]*memo{}, merge: memo{name: "the included files"}}
+func (e *Evaluation) newScope(doc *body, via []hcl.Range) *fileScope {
+	e.scopes++
+	f := &fileScope{Evaluation: e, doc: doc, via: via, values: map[*attribute]*cachedValue{}, merge: cachedValue{name: "the included files"}}
 	f.addIncludes(doc)
 	return f
 }
 
-func (f *frame) addIncludes(doc *body) {
+func (f *fileScope) addIncludes(doc *body) {
 	for _, syntax := range doc.nested(includeSpec) {
-		f.includes = append(f.includes, &include{memo: memo{name: describe(includeSpec, syntax.label)}, syntax: syntax})
+		f.includes = append(f.includes, &include{cachedValue: cachedValue{name: describe(includeSpec, syntax.label)}, syntax: syntax})
 	}
 }
 
-func (f *frame) file() string { return f.doc.at.Filename }
+func (f *fileScope) file() string { return f.doc.at.Filename }
 
-func (f *frame) fail(at hcl.Range, summary, format string, args ...any) {
+func (f *fileScope) fail(at hcl.Range, summary, format string, args ...any) {
 	f.report(hclfile.Errorf(at, summary, format, args...))
 }
 
-func (f *frame) report(diag *hcl.Diagnostic) {
+func (f *fileScope) report(diag *hcl.Diagnostic) {
 	f.trace.add(trace{problems: []hclfile.Problem{{Diagnostic: diag, Via: f.via}}})
 }
 
 // adopt reports the problems of another file, which f names at the given place, if any.
 // It reports false if err is not about a file's text.
-func (f *frame) adopt(err error, at hcl.Range) bool {
+func (f *fileScope) adopt(err error, at hcl.Range) bool {
 	inner, ok := errors.AsType[*hclfile.Error](err)
 	if !ok {
 		return false
@@ -128,13 +128,13 @@ func (f *frame) adopt(err error, at hcl.Range) bool {
 }
 
 // open returns the document at path, which f names at the given place, or nil after a problem.
-func (f *frame) open(path string, at hcl.Range) *body {
+func (f *fileScope) open(path string, at hcl.Range) *body {
 	f.noteFile(path, ReadAsConfig)
-	if len(f.via) >= maxDepth || f.frames >= maxFrames {
-		f.fail(at, "Too many files", "A unit may include and read %d files, %d levels deep. Look for a loop.", maxFrames, maxDepth)
+	if len(f.via) >= maxDepth || f.scopes >= maxFiles {
+		f.fail(at, "Too many files", "A unit may include and read %d files, %d levels deep. Look for a loop.", maxFiles, maxDepth)
 		return nil
 	}
-	if m := f.top.member; m.holds(path) {
+	if m := f.top.instance; m.holds(path) {
 		return m.env.shared
 	}
 	doc, err := f.loader.document(path)
@@ -146,7 +146,7 @@ func (f *frame) open(path string, at hcl.Range) *body {
 }
 
 // failToRead reports why a file, which f names at the given place, could not be read.
-func (f *frame) failToRead(path string, at hcl.Range, err error) {
+func (f *fileScope) failToRead(path string, at hcl.Range, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		f.fail(at, "File not found", "There is no file %s.", path)
 	} else if !f.adopt(err, at) {
@@ -155,8 +155,8 @@ func (f *frame) failToRead(path string, at hcl.Range, err error) {
 }
 
 // resolve evaluates an include block and opens its file. It returns nil after a problem.
-func (f *frame) resolve(inc *include) *frame {
-	f.once(&inc.memo, inc.syntax.at, func() {
+func (f *fileScope) resolve(inc *include) *fileScope {
+	f.once(&inc.cachedValue, inc.syntax.at, func() {
 		settings := f.leaf(inc.syntax)
 		inc.exposed = settings.flag("expose", false)
 		inc.strategy = choice(settings, "merge_strategy", shallowMerge, deepMerge, noMerge)
@@ -168,25 +168,25 @@ func (f *frame) resolve(inc *include) *frame {
 		if chain := f.includeChain(); slices.Contains(chain, path) {
 			f.fail(inc.syntax.at, "Cycle of includes", "These files include each other: %s -> %s.", strings.Join(chain, " -> "), path)
 		} else if doc := f.open(path, inc.syntax.at); doc != nil {
-			child := f.newFrame(doc, slices.Concat([]hcl.Range{inc.syntax.at}, f.via))
+			child := f.newScope(doc, slices.Concat([]hcl.Range{inc.syntax.at}, f.via))
 			child.root, child.path, child.dir = f.root, f.path, f.dir
 			child.includer, child.unmerged = f, inc.strategy == noMerge
-			inc.frame = child
+			inc.scope = child
 		}
 	})
-	return inc.frame
+	return inc.scope
 }
 
 // includeBase is where the search for an included file starts. An included
 // file starts from its own folder, or it would find itself.
-func (f *frame) includeBase() string {
+func (f *fileScope) includeBase() string {
 	if f.includer == nil {
 		return f.dir
 	}
 	return filepath.Dir(f.file())
 }
 
-func (f *frame) includeChain() []string {
+func (f *fileScope) includeChain() []string {
 	if f.includer == nil {
 		return []string{f.file()}
 	}
@@ -194,7 +194,7 @@ func (f *frame) includeChain() []string {
 }
 
 // merged returns this file laid over those that it includes. Only the include blocks are evaluated.
-func (f *frame) merged() *block {
+func (f *fileScope) merged() *block {
 	if !f.once(&f.merge, f.doc.at, func() {
 		f.tree = f.leaf(f.doc)
 		for _, layer := range f.layers()[1:] {
@@ -215,7 +215,7 @@ func (f *frame) merged() *block {
 
 // shared returns the blocks of a type that all of a unit's files see, such as
 // its dependencies. A file that is not merged has its own, and sees those first.
-func (f *frame) shared(spec *blockSpec) []*block {
+func (f *fileScope) shared(spec *blockSpec) []*block {
 	var blocks []*block
 	for at := f; at != nil; at = at.includer {
 		if at.unmerged || at.includer == nil {
@@ -230,26 +230,26 @@ func (f *frame) shared(spec *blockSpec) []*block {
 }
 
 // eachFrame visits f and every file that it merges or exposes.
-func (f *frame) eachFrame(visit func(*frame)) {
+func (f *fileScope) eachFile(visit func(*fileScope)) {
 	visit(f)
 	for _, inc := range f.includes {
 		if child := f.resolve(inc); child != nil && (inc.exposed || !child.unmerged) {
-			child.eachFrame(visit)
+			child.eachFile(visit)
 		}
 	}
 	if f.auto != nil {
-		f.auto.eachFrame(visit)
+		f.auto.eachFile(visit)
 	}
 }
 
 // forceLocals evaluates every local, used or not, as Terragrunt does: one may
 // be there for its side effect. An unused local is no use of an output.
-func (f *frame) forceLocals() {
-	f.eachFrame(func(file *frame) {
+func (f *fileScope) forceLocals() {
+	f.eachFile(func(file *fileScope) {
 		forced := f.capture(func() {
 			for _, local := range inFileOrder(file.doc.locals()) {
-				if !file.idle(local.name) {
-					file.value(local, site{frame: file})
+				if !file.unusedByModule(local.name) {
+					file.value(local, exprScope{fileScope: file})
 				}
 			}
 		})
@@ -257,10 +257,10 @@ func (f *frame) forceLocals() {
 	})
 }
 
-func (f *frame) memoOf(attr *attribute) *memo {
+func (f *fileScope) cacheOf(attr *attribute) *cachedValue {
 	m := f.values[attr]
 	if m == nil {
-		m = &memo{name: attr.name, value: cty.DynamicVal}
+		m = &cachedValue{name: attr.name, value: cty.DynamicVal}
 		f.values[attr] = m
 	}
 	return m

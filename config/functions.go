@@ -12,49 +12,49 @@ import (
 )
 
 // A binder makes one of Terragrunt's functions for the place that calls it.
-type binder func(site) function.Function
+type binder func(exprScope) function.Function
 
 // binderFor is a switch and not a map, because the functions evaluate files, which call functions.
 func binderFor(name string) binder {
 	switch name {
 	case "find_in_parent_folders":
-		return textFunction(0, 2, site.findInParentFolders)
+		return textFunction(0, 2, exprScope.findInParentFolders)
 	case "get_terragrunt_dir":
-		return constant(func(s site) string { return s.dir })
+		return constant(func(s exprScope) string { return s.dir })
 	case "get_original_terragrunt_dir":
-		return constant(func(s site) string { return s.unit.Dir })
+		return constant(func(s exprScope) string { return s.unit.Dir })
 	case "get_parent_terragrunt_dir":
-		return includeFunction(func(_ site, dir string) string { return filepath.ToSlash(dir) })
+		return includeFunction(func(_ exprScope, dir string) string { return filepath.ToSlash(dir) })
 	case "path_relative_to_include":
-		return includeFunction(site.pathToUnit)
+		return includeFunction(exprScope.pathToUnit)
 	case "path_relative_from_include":
-		return includeFunction(site.pathFromUnit)
+		return includeFunction(exprScope.pathFromUnit)
 	case "get_repo_root", "get_path_from_repo_root", "get_path_to_repo_root":
 		return repoFunction(name)
 	case "module_name", "terragrunt_module_name":
-		return textFunction(0, 0, site.moduleName)
+		return textFunction(0, 0, exprScope.moduleName)
 	case "get_env":
-		return textFunction(1, 2, site.getEnv)
+		return textFunction(1, 2, exprScope.getEnv)
 	case "get_terraform_command":
-		return constant(func(s site) string { return s.command() })
+		return constant(func(s exprScope) string { return s.command() })
 	case "get_terraform_cli_args":
-		return valueFunction(0, 0, site.cliArgs)
+		return valueFunction(0, 0, exprScope.cliArgs)
 	case "get_terragrunt_source_cli_flag":
-		return constant(func(s site) string { return s.world.Source })
+		return constant(func(s exprScope) string { return s.world.Source })
 	case "read_terragrunt_config":
-		return site.readConfigFunction
+		return exprScope.readConfigFunction
 	case "read_tfvars_file":
-		return textFunction(1, 1, site.readTFVars)
+		return textFunction(1, 1, exprScope.readTFVars)
 	case "mark_as_read":
-		return textFunction(1, 1, site.markAsRead)
+		return textFunction(1, 1, exprScope.markAsRead)
 	case "mark_glob_as_read":
-		return valueFunction(1, 2, site.markGlobAsRead)
+		return valueFunction(1, 2, exprScope.markGlobAsRead)
 	case "run_cmd":
-		return hostFunction(1, -1, site.runCmd)
+		return hostFunction(1, -1, exprScope.runCmd)
 	case "get_working_dir":
-		return hostFunction(0, 0, func(s site, _ []string) (string, error) { return s.world.Host.WorkingDir(s.ctx, s.Evaluation) })
+		return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) { return s.world.Host.WorkingDir(s.ctx, s.Evaluation) })
 	case "sops_decrypt_file":
-		return valueFunction(1, 1, site.decrypt)
+		return valueFunction(1, 1, exprScope.decrypt)
 	case "get_aws_account_id":
 		return identityFunction(func(id Identity) string { return id.Account })
 	case "get_aws_caller_identity_arn":
@@ -62,7 +62,7 @@ func binderFor(name string) binder {
 	case "get_aws_caller_identity_user_id":
 		return identityFunction(func(id Identity) string { return id.UserID })
 	case "get_aws_account_alias":
-		return hostFunction(0, 0, func(s site, _ []string) (string, error) { return s.world.Host.AccountAlias(s.ctx) })
+		return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) { return s.world.Host.AccountAlias(s.ctx) })
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func boundFunctionNames() []string {
 }
 
 // functions binds the named functions to this site. The library has the rest.
-func (s site) functions(names []string) map[string]function.Function {
+func (s exprScope) functions(names []string) map[string]function.Function {
 	if len(names) == 0 {
 		return nil
 	}
@@ -104,11 +104,11 @@ func (s site) functions(names []string) map[string]function.Function {
 	return bound
 }
 
-func (f *frame) fileBase() string { return filepath.Dir(f.file()) }
+func (f *fileScope) fileBase() string { return filepath.Dir(f.file()) }
 
 // valueFunction takes from least to most strings. A negative most is no limit.
-func valueFunction(least, most int, call func(site, []string) (cty.Value, error)) binder {
-	return func(s site) function.Function {
+func valueFunction(least, most int, call func(exprScope, []string) (cty.Value, error)) binder {
+	return func(s exprScope) function.Function {
 		return function.New(&function.Spec{
 			VarParam: &function.Parameter{Name: "argument", Type: cty.String},
 			Type:     function.StaticReturnType(cty.DynamicPseudoType),
@@ -129,20 +129,20 @@ func valueFunction(least, most int, call func(site, []string) (cty.Value, error)
 	}
 }
 
-func textFunction(least, most int, call func(site, []string) (string, error)) binder {
-	return valueFunction(least, most, func(s site, args []string) (cty.Value, error) {
+func textFunction(least, most int, call func(exprScope, []string) (string, error)) binder {
+	return valueFunction(least, most, func(s exprScope, args []string) (cty.Value, error) {
 		text, err := call(s, args)
 		return cty.StringVal(text), err
 	})
 }
 
-func constant(get func(site) string) binder {
-	return textFunction(0, 0, func(s site, _ []string) (string, error) { return get(s), nil })
+func constant(get func(exprScope) string) binder {
+	return textFunction(0, 0, func(s exprScope, _ []string) (string, error) { return get(s), nil })
 }
 
 // hostFunction is unknown where there is no Host.
-func hostFunction(least, most int, call func(site, []string) (string, error)) binder {
-	return valueFunction(least, most, func(s site, args []string) (cty.Value, error) {
+func hostFunction(least, most int, call func(exprScope, []string) (string, error)) binder {
+	return valueFunction(least, most, func(s exprScope, args []string) (cty.Value, error) {
 		if s.world.Host == nil {
 			return cty.UnknownVal(cty.String), nil
 		}

@@ -10,14 +10,14 @@ import (
 	"tg/util"
 )
 
-func (s site) command() string {
+func (s exprScope) command() string {
 	if len(s.world.Args) == 0 {
 		return ""
 	}
 	return s.world.Args[0]
 }
 
-func (s site) cliArgs([]string) (cty.Value, error) {
+func (s exprScope) cliArgs([]string) (cty.Value, error) {
 	if len(s.world.Args) == 0 {
 		return cty.ListValEmpty(cty.String), nil
 	}
@@ -28,7 +28,7 @@ func (s site) cliArgs([]string) (cty.Value, error) {
 	return cty.ListVal(args), nil
 }
 
-func (s site) getEnv(args []string) (string, error) {
+func (s exprScope) getEnv(args []string) (string, error) {
 	env := s.world.Env
 	if s.world.Host != nil {
 		var err error
@@ -45,7 +45,7 @@ func (s site) getEnv(args []string) (string, error) {
 	return "", fmt.Errorf("the environment variable %s is not set, and there is no default", args[0])
 }
 
-func (s site) runCmd(args []string) (string, error) {
+func (s exprScope) runCmd(args []string) (string, error) {
 	command := Command{Dir: s.dir}
 	scopes := map[string]CacheScope{"--terragrunt-global-cache": PerRun, "--terragrunt-no-cache": Uncached}
 	for ; len(args) > 0; args = args[1:] {
@@ -67,7 +67,7 @@ func (s site) runCmd(args []string) (string, error) {
 	return strings.TrimSuffix(output, "\n"), err
 }
 
-func (s site) decrypt(args []string) (cty.Value, error) {
+func (s exprScope) decrypt(args []string) (cty.Value, error) {
 	path := util.Resolve(s.dir, args[0])
 	s.noteFile(path, ReadAsConfig)
 	if s.world.Host == nil {
@@ -78,7 +78,7 @@ func (s site) decrypt(args []string) (cty.Value, error) {
 }
 
 func identityFunction(part func(Identity) string) binder {
-	return hostFunction(0, 0, func(s site, _ []string) (string, error) {
+	return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) {
 		identity, err := s.world.Host.Identity(s.ctx)
 		return part(identity), err
 	})

@@ -10,7 +10,7 @@ import (
 	"tg/util"
 )
 
-func (s site) findInParentFolders(args []string) (string, error) {
+func (s exprScope) findInParentFolders(args []string) (string, error) {
 	names := []string{JSONFileName, FileName}
 	if len(args) > 0 && args[0] != "" {
 		names = args[:1]
@@ -21,7 +21,7 @@ func (s site) findInParentFolders(args []string) (string, error) {
 	}
 	for below, dir := start, filepath.Dir(start); dir != below; below, dir = dir, filepath.Dir(dir) {
 		for _, name := range names {
-			if path := filepath.Join(dir, name); s.loader.probes.exists(path) && (!s.inInclude || !s.top.member.holds(path)) {
+			if path := filepath.Join(dir, name); s.loader.probes.exists(path) && (!s.inInclude || !s.top.instance.holds(path)) {
 				return filepath.ToSlash(path), nil
 			}
 		}
@@ -34,8 +34,8 @@ func (s site) findInParentFolders(args []string) (string, error) {
 
 // includeFunction makes a function of an included file's folder: in an included
 // file that one, and in a unit's file its only include or the one that is named.
-func includeFunction(of func(s site, dir string) string) binder {
-	return valueFunction(0, 1, func(s site, args []string) (cty.Value, error) {
+func includeFunction(of func(s exprScope, dir string) string) binder {
+	return valueFunction(0, 1, func(s exprScope, args []string) (cty.Value, error) {
 		switch {
 		case s.includer != nil:
 			return cty.StringVal(of(s, s.fileBase())), nil
@@ -56,12 +56,12 @@ func includeFunction(of func(s site, dir string) string) binder {
 	})
 }
 
-func (s site) pathToUnit(dir string) string { return util.Rel(dir, s.path) }
+func (s exprScope) pathToUnit(dir string) string { return util.Rel(dir, s.path) }
 
-func (s site) pathFromUnit(dir string) string { return util.Rel(s.dir, dir) }
+func (s exprScope) pathFromUnit(dir string) string { return util.Rel(s.dir, dir) }
 
 func repoFunction(name string) binder {
-	return textFunction(0, 0, func(s site, _ []string) (string, error) {
+	return textFunction(0, 0, func(s exprScope, _ []string) (string, error) {
 		root, dir, err := util.RepoRoot(s.dir)
 		switch {
 		case err != nil:

@@ -30,16 +30,16 @@ const (
 )
 
 // Files returns the files that the questions so far have read or looked for, beside the unit's own.
-func (e *Evaluation) Files() map[string]Reading { return maps.Clone(e.files) }
+func (e *Evaluation) Files() map[string]Reading { return maps.Clone(e.filesRead) }
 
 func (e *Evaluation) noteFile(path string, how Reading) {
-	if e.files == nil {
-		e.files = map[string]Reading{}
+	if e.filesRead == nil {
+		e.filesRead = map[string]Reading{}
 	}
-	e.files[path] = max(e.files[path], how)
+	e.filesRead[path] = max(e.filesRead[path], how)
 }
 
-func (s site) readConfigFunction() function.Function {
+func (s exprScope) readConfigFunction() function.Function {
 	return function.New(&function.Spec{
 		Params:   []function.Parameter{{Name: "path", Type: cty.String}},
 		VarParam: &function.Parameter{Name: "default", Type: anything, AllowNull: true, AllowUnknown: true, AllowDynamicType: true},
@@ -71,14 +71,14 @@ func readCall(expr hcl.Expression) (*hclsyntax.FunctionCallExpr, hcl.Traversal) 
 
 // projectRead evaluates of such a call only what is wanted. For anything
 // unusual it leaves the local to be evaluated whole, with HCL's own errors.
-func (s site) projectRead(attr *attribute, call *hclsyntax.FunctionCallExpr, path hcl.Traversal, w *want) cty.Value {
+func (s exprScope) projectRead(attr *attribute, call *hclsyntax.FunctionCallExpr, path hcl.Traversal, w *refTree) cty.Value {
 	refs, calls := attr.needs()
 	var args []cty.Value
 	for _, arg := range call.Args {
 		args = append(args, s.evaluate(arg, refs, calls))
 	}
 	if args[0].Type() == cty.String && args[0].IsKnown() && !args[0].IsNull() && !args[0].IsMarked() {
-		wanted := &want{}
+		wanted := &refTree{}
 		wanted.add(path, w)
 		if value, diags := path.TraverseRel(s.readConfig(args, call.Range(), wanted)); !diags.HasErrors() {
 			return value
@@ -87,7 +87,7 @@ func (s site) projectRead(attr *attribute, call *hclsyntax.FunctionCallExpr, pat
 	return s.evaluate(attr.expr, refs, calls)
 }
 
-func (s site) readConfig(args []cty.Value, at hcl.Range, w *want) cty.Value {
+func (s exprScope) readConfig(args []cty.Value, at hcl.Range, w *refTree) cty.Value {
 	path := util.Resolve(s.dir, args[0].AsString())
 	file := s.read[path]
 	if file == nil && s.loader.probes.isDir(path) {
@@ -109,7 +109,7 @@ func (s site) readConfig(args []cty.Value, at hcl.Range, w *want) cty.Value {
 		if doc == nil {
 			return cty.DynamicVal
 		}
-		file = s.addReadFrame(doc, at)
+		file = s.addReadScope(doc, at)
 	}
 	if value, ok := s.loader.constantFile(file.doc); ok {
 		return value
@@ -120,17 +120,17 @@ func (s site) readConfig(args []cty.Value, at hcl.Range, w *want) cty.Value {
 	return file.configValue(w)
 }
 
-func (f *frame) addReadFrame(doc *body, at hcl.Range) *frame {
+func (f *fileScope) addReadScope(doc *body, at hcl.Range) *fileScope {
 	dir := filepath.Dir(doc.at.Filename)
-	file := f.newTopFrame(doc, dir, dir, slices.Concat([]hcl.Range{at}, f.via))
+	file := f.newRootScope(doc, dir, dir, slices.Concat([]hcl.Range{at}, f.via))
 	if f.read == nil {
-		f.read = map[string]*frame{}
+		f.read = map[string]*fileScope{}
 	}
 	f.read[doc.at.Filename] = file
 	return file
 }
 
-func (s site) readTFVars(args []string) (string, error) {
+func (s exprScope) readTFVars(args []string) (string, error) {
 	path := util.Resolve(s.dir, args[0])
 	s.noteFile(path, ReadAsConfig)
 	attrs, err := hclfile.Attributes(path)
@@ -149,12 +149,12 @@ func (s site) readTFVars(args []string) (string, error) {
 	return string(text), err
 }
 
-func (s site) markAsRead(args []string) (string, error) {
+func (s exprScope) markAsRead(args []string) (string, error) {
 	s.noteFile(util.Resolve(s.dir, args[0]), ReadAsConfig)
 	return args[0], nil
 }
 
-func (s site) markGlobAsRead(args []string) (cty.Value, error) {
+func (s exprScope) markGlobAsRead(args []string) (cty.Value, error) {
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(args[len(args)-1]))
 	base = util.Resolve(s.dir, base)
 	if len(args) == 2 {

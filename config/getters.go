@@ -16,7 +16,7 @@ import (
 // reports false if the attribute is null, or unknown, which goes in the trace.
 func (b *block) known(name string) (cty.Value, bool) {
 	var value cty.Value
-	made := b.frame.capture(func() { value = b.get(name) })
+	made := b.scope.capture(func() { value = b.get(name) })
 	if !value.IsWhollyKnown() {
 		unknown := Unknown{Name: name, At: b.place(name)}
 		if b.spec != fileSpec {
@@ -29,7 +29,7 @@ func (b *block) known(name string) (cty.Value, bool) {
 		}
 		made.unknowns = append(made.unknowns, unknown)
 	}
-	b.frame.trace.add(made)
+	b.scope.trace.add(made)
 	value, _ = value.UnmarkDeep()
 	return value, value.IsWhollyKnown() && !value.IsNull()
 }

@@ -46,37 +46,50 @@ func FileIn(dir string) string {
 
 // A Loader holds what the evaluations of one run share. It is safe for concurrent use.
 type Loader struct {
-	// Listing is for a run that evaluates each unit once, asks for no inputs, and
-	// shows no problem but those of Edges. Set it before the first evaluation.
-	Listing bool
+	listing bool
 
 	// documents holds syntax only: root.hcl has other values for each unit that includes it.
 	documents util.Once[string, *body]
 	// outlines takes the place of documents for the units' own files, while Listing.
 	outlines outlines
 	// constantFiles holds the values that are the same for every unit, or cty.NilVal.
-	constantFiles util.Once[*body, cty.Value]
-	probes        probes
-	varless       varless
-	library       *hcl.EvalContext
+	constantFiles  util.Once[*body, cty.Value]
+	probes         probes
+	stateUsesNoVar stateUsesNoVar
+	library        *hcl.EvalContext
 
-	environments util.Once[string, *environ]
+	environments util.Once[string, *envSyntax]
 	variables    util.Once[string, map[string]tfcode.Variable]
 	code         tfcode.Reader
 }
 
-// NewLoader returns the loader for one run. processDir is where tg was started,
-// whatever --working-dir says: abspath starts there, as in Terragrunt.
-// processes counts the programs that have ended: any of them may have made a file.
-func NewLoader(processDir string, processes func() int64) *Loader {
+// LoaderOptions are the facts about a run that a Loader needs.
+type LoaderOptions struct {
+	// ProcessDir is where tg was started, whatever --working-dir says. As in
+	// Terragrunt, abspath resolves relative paths from there.
+	ProcessDir string
+	// ProgramsEnded counts the child processes that have ended so far. Any of them may
+	// have changed a file, so the Loader checks its caches whenever the count has grown.
+	ProgramsEnded func() int64
+	// Listing makes evaluation cheaper for a run that only lists units. Such a run must
+	// evaluate each unit once, ask for no inputs, and show no errors but those of Edges.
+	Listing bool
+}
+
+// NewLoader returns the loader for one run.
+func NewLoader(options LoaderOptions) *Loader {
 	functions := funcs.Pure()
-	functions["abspath"] = funcs.AbsPath(processDir)
+	functions["abspath"] = funcs.AbsPath(options.ProcessDir)
 	return &Loader{
-		library: &hcl.EvalContext{Functions: functions},
-		probes:  probes{processes: processes, answers: map[string]probe{}},
-		varless: varless{units: map[Unit]bool{}},
+		listing:        options.Listing,
+		library:        &hcl.EvalContext{Functions: functions},
+		probes:         probes{processes: options.ProgramsEnded, answers: map[string]probe{}},
+		stateUsesNoVar: stateUsesNoVar{units: map[Unit]bool{}},
 	}
 }
+
+// Code returns the run's one reader of Terraform code.
+func (l *Loader) Code() *tfcode.Reader { return &l.code }
 
 func (l *Loader) document(path string) (*body, error) {
 	doc, err := l.documents.Do(path, func() (*body, error) { return readDocument(path, fileSpec) })
@@ -90,7 +103,7 @@ func (l *Loader) unitDocument(unit Unit) (*body, error) {
 	switch {
 	case unit.File == "":
 		return &body{spec: fileSpec, at: hcl.Range{Filename: unit.Dir}}, nil
-	case l.Listing: // It is not needed again, so it is not kept.
+	case l.listing: // It is not needed again, so it is not kept.
 		return readDocument(unit.File, fileSpec)
 	default:
 		return l.document(unit.File)

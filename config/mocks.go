@@ -17,7 +17,7 @@ const (
 // mocks returns mock_outputs if they are set, and allowed for the command or always.
 func (b *block) mocks(always bool) (cty.Value, bool) {
 	allowed := b.list("mock_outputs_allowed_terraform_commands")
-	if !always && len(allowed) > 0 && !slices.Contains(allowed, b.frame.world.Typed) {
+	if !always && len(allowed) > 0 && !slices.Contains(allowed, b.scope.world.Typed) {
 		return cty.NilVal, false
 	}
 	mocks := b.get("mock_outputs")

@@ -20,7 +20,7 @@ import (
 // maxKeyLength leaves room in a file name of 255 bytes.
 const maxKeyLength = 200
 
-func (s site) moduleName([]string) (string, error) {
+func (s exprScope) moduleName([]string) (string, error) {
 	if s.unit.Module == "" {
 		return "", errors.New("this unit is not a module block of an environment; for a folder, use path_relative_to_include()")
 	}
@@ -36,10 +36,10 @@ func moduleAddress(module string) string {
 }
 
 // instances evaluates for_each. A value may rest on outputs, but no key.
-func (f *frame) instances() map[string]cty.Value {
-	call := f.member.call
+func (f *fileScope) instances() map[string]cty.Value {
+	call := f.instance.call
 	at := call.forEach.expr.Range()
-	instances, problem := byInstanceKey(f.value(call.forEach, site{frame: f}))
+	instances, problem := byInstanceKey(f.value(call.forEach, exprScope{fileScope: f}))
 	if problem != "" && len(f.trace.problems) == 0 {
 		f.fail(at, "Invalid for_each", "%s", problem)
 	}
@@ -83,14 +83,14 @@ func byInstanceKey(value cty.Value) (instances map[string]cty.Value, problem str
 	return instances, ""
 }
 
-func (f *frame) eachValue(w *want) (cty.Value, bool) {
-	m := f.member
+func (f *fileScope) eachValue(w *refTree) (cty.Value, bool) {
+	m := f.instance
 	if m == nil || m.key == "" {
 		return cty.NilVal, false
 	}
 	value := m.call.instances[m.key]
 	if _, wanted := w.part("value"); wanted && !value.IsWhollyKnown() { // It rests on outputs.
-		if instances, _ := byInstanceKey(f.value(m.call.forEach, site{frame: f})); instances[m.key] != cty.NilVal {
+		if instances, _ := byInstanceKey(f.value(m.call.forEach, exprScope{fileScope: f})); instances[m.key] != cty.NilVal {
 			value = instances[m.key]
 		}
 	}
@@ -99,8 +99,8 @@ func (f *frame) eachValue(w *want) (cty.Value, bool) {
 
 // keysFor returns the instances that a reference means, with "" for a module
 // that is not repeated. It reports false after a problem.
-func (f *frame) keysFor(ref environment.Reference) ([]string, bool) {
-	calls := f.member.env.calls
+func (f *fileScope) keysFor(ref environment.Reference) ([]string, bool) {
+	calls := f.instance.env.calls
 	call := calls[ref.Module]
 	switch {
 	case ref.Module == "":
@@ -119,7 +119,7 @@ func (f *frame) keysFor(ref environment.Reference) ([]string, bool) {
 	if ref.Key != nil {
 		attr := &attribute{expr: ref.Key}
 		refs, calls := attr.needs()
-		f.capture(func() { key, _ = site{frame: f}.evaluate(attr.expr, refs, calls).Unmark() }) // The whole expression reports any problem.
+		f.capture(func() { key, _ = exprScope{fileScope: f}.evaluate(attr.expr, refs, calls).Unmark() }) // The whole expression reports any problem.
 	}
 	key, err := convert.Convert(key, cty.String)
 	if err != nil || !key.IsKnown() || key.IsNull() {
@@ -136,15 +136,15 @@ func (f *frame) keysFor(ref environment.Reference) ([]string, bool) {
 }
 
 // moduleEdges returns an edge for each module that the unit refers to.
-func (f *frame) moduleEdges() (edges []Edge) {
-	m := f.member
+func (f *fileScope) moduleEdges() (edges []Edge) {
+	m := f.instance
 	if m == nil {
 		return nil
 	}
 	for _, ref := range slices.Concat(m.env.usage().modules, m.call.usage().modules) {
 		keys, _ := f.keysFor(ref)
 		for _, key := range keys {
-			edge := Edge{Path: filepath.Join(f.dir, ref.Module, key), At: ref.At}
+			edge := Edge{Kind: EdgeModule, Path: filepath.Join(f.dir, ref.Module, key), At: ref.At}
 			if edge.Path == f.path {
 				f.fail(ref.At, "Cycle between modules", "The module %[1]s would need its own outputs: %[1]s -> %[1]s. What stands outside the module blocks applies to each of them.", f.unit.Module)
 				continue
@@ -159,9 +159,9 @@ func (f *frame) moduleEdges() (edges []Edge) {
 }
 
 // modulesValue returns `module`, with just the instances that expr uses.
-func (f *frame) modulesValue(expr hcl.Expression) cty.Value {
-	env := f.member.env
-	if f.member.call.forEach != nil && f.member.key == "" {
+func (f *fileScope) modulesValue(expr hcl.Expression) cty.Value {
+	env := f.instance.env
+	if f.instance.call.forEach != nil && f.instance.key == "" {
 		return cty.DynamicVal
 	}
 	read := map[string]map[string]cty.Value{}
@@ -187,7 +187,7 @@ func (f *frame) modulesValue(expr hcl.Expression) cty.Value {
 }
 
 // moduleOutputs reads one instance, and notes the use of ref.Output.
-func (f *frame) moduleOutputs(ref environment.Reference, key string) cty.Value {
+func (f *fileScope) moduleOutputs(ref environment.Reference, key string) cty.Value {
 	name := filepath.ToSlash(filepath.Join(ref.Module, key))
 	path, outputs := filepath.Join(f.dir, name), cty.DynamicVal
 	if f.world.Upstream != nil {

@@ -19,7 +19,7 @@ func moduleSource(source, version *attribute) *attribute {
 		parts = append(parts, version.expr.(hclsyntax.Expression))
 	}
 	at := source.expr.Range()
-	return &attribute{name: "source", expr: &hclsyntax.TupleConsExpr{Exprs: parts, SrcRange: at}, then: func(s site, pair cty.Value) cty.Value {
+	return &attribute{name: "source", expr: &hclsyntax.TupleConsExpr{Exprs: parts, SrcRange: at}, then: func(s exprScope, pair cty.Value) cty.Value {
 		pair, err := convert.Convert(pair, stringList)
 		if err != nil {
 			s.fail(at, "Unsuitable value", "source and version must be strings.")

@@ -14,7 +14,7 @@ type PathHints struct {
 // PathHints gives the same answer for every command, because it helps to
 // decide where state lives. Problems are left for Config to report.
 func (e *Evaluation) PathHints() PathHints {
-	hints, _ := ask(e.Dry(), func(root *block) (hints PathHints) {
+	hints, _ := answer(e.Static(), func(root *block) (hints PathHints) {
 		if b := root.single(terraformSpec); b != nil {
 			for _, args := range b.nested(extraArgumentsSpec) {
 				for _, name := range []string{"arguments", "required_var_files", "optional_var_files"} {

@@ -17,7 +17,7 @@ import (
 
 // split reads plain Terraform code as the configuration that would run its
 // parts: the backend is a remote_state, and each part's code is generated.
-func (env *environ) split(reader *tfcode.Reader) hcl.Diagnostics {
+func (env *envSyntax) split(reader *tfcode.Reader) hcl.Diagnostics {
 	program, diags := env.folder.Split(reader)
 	if diags.HasErrors() {
 		return diags
@@ -29,10 +29,10 @@ func (env *environ) split(reader *tfcode.Reader) hcl.Diagnostics {
 		locals.attrs[name], onlyForTerraform["local."+name] = &attribute{name: "local." + name, expr: expr}, true
 	}
 	env.program, env.shared = program, &body{spec: fileSpec, at: at, blocks: []*body{locals, backendBody(program.Backend)}}
-	env.usage, env.bound = func() *usage { return &usage{} }, func() map[string]bool { return onlyForTerraform }
+	env.usage, env.perModuleNames = func() *usage { return &usage{} }, func() map[string]bool { return onlyForTerraform }
 	for name, part := range program.Parts {
-		inputs := computed("inputs", part.At, func(s site) cty.Value { return s.imports(part) })
-		code := computed("generate", part.At, func(s site) cty.Value { return generateValue(part.Code(attributesOf(s.value(inputs, s)))) })
+		inputs := computed("inputs", part.At, func(s exprScope) cty.Value { return s.imports(part) })
+		code := computed("generate", part.At, func(s exprScope) cty.Value { return generateValue(part.Code(attributesOf(s.value(inputs, s)))) })
 		env.calls[name] = &moduleCall{
 			name: name, at: part.At, part: part, usage: func() *usage { return &usage{modules: part.Needs} },
 			layers: []*body{{spec: fileSpec, at: part.At, attrs: map[string]*attribute{inputs.name: inputs, code.name: code}}},
@@ -41,15 +41,15 @@ func (env *environ) split(reader *tfcode.Reader) hcl.Diagnostics {
 	return nil
 }
 
-func computed(name string, at hcl.Range, value func(site) cty.Value) *attribute {
-	return &attribute{name: name, expr: &hclsyntax.LiteralValueExpr{Val: cty.True, SrcRange: at}, then: func(s site, _ cty.Value) cty.Value { return value(s) }}
+func computed(name string, at hcl.Range, value func(exprScope) cty.Value) *attribute {
+	return &attribute{name: name, expr: &hclsyntax.LiteralValueExpr{Val: cty.True, SrcRange: at}, then: func(s exprScope, _ cty.Value) cty.Value { return value(s) }}
 }
 
 func backendBody(backend *hclsyntax.Block) *body {
 	kind, at := backend.Labels[0], backend.DefRange()
 	settings := &attribute{name: "config", expr: environment.Object(backend.Body)}
 	if kind == "local" { // As for Terraform, these start from the user's folder.
-		settings.then = func(s site, value cty.Value) cty.Value {
+		settings.then = func(s exprScope, value cty.Value) cty.Value {
 			if !value.IsWhollyKnown() {
 				return value
 			}
@@ -64,7 +64,7 @@ func backendBody(backend *hclsyntax.Block) *body {
 		}
 	}
 	return &body{spec: remoteStateSpec, at: at, attrs: map[string]*attribute{
-		"backend": computed("backend", at, func(site) cty.Value { return cty.StringVal(kind) }), "config": settings,
+		"backend": computed("backend", at, func(exprScope) cty.Value { return cty.StringVal(kind) }), "config": settings,
 	}}
 }
 
@@ -80,7 +80,7 @@ func generateValue(files map[string]string) cty.Value {
 }
 
 // imports returns the values of a part's Imports, marked as they were within the other module.
-func (f *frame) imports(part *environment.Part) cty.Value {
+func (f *fileScope) imports(part *environment.Part) cty.Value {
 	values := map[string]cty.Value{}
 	for _, in := range part.Imports {
 		outputs, _ := f.moduleOutputs(in.Reference, "").UnmarkDeep()
@@ -114,16 +114,16 @@ type Mirror struct {
 
 // Mirror returns nil for a unit whose code comes from a source or from its own folder.
 func (e *Evaluation) Mirror() *Mirror {
-	if e.top == nil || e.top.member == nil || e.top.member.call.part == nil {
+	if e.top == nil || e.top.instance == nil || e.top.instance.call.part == nil {
 		return nil
 	}
-	top, outside := e.top.member.call.part.Outside()
+	top, outside := e.top.instance.call.part.Outside()
 	return &Mirror{Top: top, Outside: outside}
 }
 
 // UnusedProviders returns the environment's provider blocks that the code of a unit with a Mirror leaves out.
 func (e *Evaluation) UnusedProviders() []environment.Block {
-	return e.top.member.call.part.UnusedProviders()
+	return e.top.instance.call.part.UnusedProviders()
 }
 
 // A FormerState is where a unit's state was before its module was renamed.
@@ -136,10 +136,10 @@ type FormerState struct {
 
 // FormerStates is for a unit that has a Mirror.
 func (e *Evaluation) FormerStates() (states []FormerState) {
-	for _, name := range e.top.member.call.part.FormerNames() {
+	for _, name := range e.top.instance.call.part.FormerNames() {
 		former := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, world: e.world}
 		former.unit.Module, former.unit.Path = name.Name, filepath.Join(e.unit.Dir, name.Name)
-		former.top = former.newUnitFrame(e.top.doc, e.top.member)
+		former.top = former.newUnitScope(e.top.doc, e.top.instance)
 		state, err := former.RemoteState()
 		if err != nil {
 			state = nil
@@ -159,10 +159,10 @@ type Share struct {
 
 // Share is for a unit of an environment.
 func (e *Evaluation) Share() Share {
-	if e.top == nil || e.top.member == nil {
+	if e.top == nil || e.top.instance == nil {
 		return Share{}
 	}
-	part := e.top.member.call.part
+	part := e.top.instance.call.part
 	if part != nil && part.IsRoot() {
 		return Share{}
 	}

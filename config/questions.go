@@ -10,7 +10,7 @@ import (
 // Config evaluates everything, every local included. With an *UnknownError it
 // still returns what is known, and in particular Reads.
 func (e *Evaluation) Config() (*Config, error) {
-	return ask(e, func(root *block) *Config {
+	return answer(e, func(root *block) *Config {
 		e.top.forceLocals()
 		e.top.prefetchOutputs()
 		objectOf(root.nested(featureSpec), nil, (*block).featureValue)
@@ -26,7 +26,7 @@ func (e *Evaluation) Config() (*Config, error) {
 			Errors:         decodeErrors(root),
 			PreventDestroy: root.flag("prevent_destroy", false),
 		}
-		if m := e.top.member; m != nil {
+		if m := e.top.instance; m != nil {
 			cfg.Arguments = m.call.arguments
 		}
 		if engine := root.single(engineSpec); engine != nil {
@@ -38,39 +38,39 @@ func (e *Evaluation) Config() (*Config, error) {
 }
 
 // Inputs evaluates only the inputs.
-func (e *Evaluation) Inputs() (map[string]cty.Value, error) { return ask(e, decodeInputs) }
+func (e *Evaluation) Inputs() (map[string]cty.Value, error) { return answer(e, decodeInputs) }
 
 // Placement evaluates only terraform.source and download_dir.
-func (e *Evaluation) Placement() (Placement, error) { return ask(e, decodePlacement) }
+func (e *Evaluation) Placement() (Placement, error) { return answer(e, decodePlacement) }
 
 // Terraform evaluates only the terraform block.
-func (e *Evaluation) Terraform() (Terraform, error) { return ask(e, decodeTerraform) }
+func (e *Evaluation) Terraform() (Terraform, error) { return answer(e, decodeTerraform) }
 
 // RemoteState evaluates only remote_state. It is nil if there is none.
-func (e *Evaluation) RemoteState() (*RemoteState, error) { return ask(e, decodeRemoteState) }
+func (e *Evaluation) RemoteState() (*RemoteState, error) { return answer(e, decodeRemoteState) }
 
 // Tool evaluates only the binary and the versions.
-func (e *Evaluation) Tool() (Tool, error) { return ask(e, decodeTool) }
+func (e *Evaluation) Tool() (Tool, error) { return answer(e, decodeTool) }
 
 // Role evaluates only the iam_ attributes.
-func (e *Evaluation) Role() (Role, error) { return ask(e, decodeRole) }
+func (e *Evaluation) Role() (Role, error) { return answer(e, decodeRole) }
 
 // Control evaluates only skip and exclude.
-func (e *Evaluation) Control() (Control, error) { return ask(e, decodeControl) }
+func (e *Evaluation) Control() (Control, error) { return answer(e, decodeControl) }
 
 // Skip evaluates only skip.
 func (e *Evaluation) Skip() (bool, error) {
-	return ask(e, func(root *block) bool { return root.flag("skip", false) })
+	return answer(e, func(root *block) bool { return root.flag("skip", false) })
 }
 
 // PreventDestroy evaluates only prevent_destroy.
 func (e *Evaluation) PreventDestroy() (bool, error) {
-	return ask(e, func(root *block) bool { return root.flag("prevent_destroy", false) })
+	return answer(e, func(root *block) bool { return root.flag("prevent_destroy", false) })
 }
 
 // HasSource reports whether the unit sets terraform.source, known or not.
 func (e *Evaluation) HasSource() (bool, error) {
-	return ask(e.Dry(), func(root *block) bool {
+	return answer(e.Static(), func(root *block) bool {
 		b := root.single(terraformSpec)
 		return b != nil && !b.get("source").IsNull()
 	})
@@ -78,7 +78,7 @@ func (e *Evaluation) HasSource() (bool, error) {
 
 // HasHooksOrArguments reports whether the terraform block holds any block. It evaluates only the includes.
 func (e *Evaluation) HasHooksOrArguments() (bool, error) {
-	return ask(e, func(root *block) bool {
+	return answer(e, func(root *block) bool {
 		b := root.single(terraformSpec)
 		return b != nil && slices.ContainsFunc(terraformSpec.blocks, func(spec *blockSpec) bool { return len(b.nested(spec)) > 0 })
 	})
@@ -86,7 +86,7 @@ func (e *Evaluation) HasHooksOrArguments() (bool, error) {
 
 // GeneratedPaths returns the paths of the unit's generate blocks, with "" for one that is not known.
 func (e *Evaluation) GeneratedPaths() ([]string, error) {
-	return ask(e, func(root *block) (paths []string) {
+	return answer(e, func(root *block) (paths []string) {
 		for _, b := range root.nested(generateSpec) {
 			e.capture(func() { paths = append(paths, b.text("path")) })
 		}
@@ -96,7 +96,7 @@ func (e *Evaluation) GeneratedPaths() ([]string, error) {
 
 // Generate evaluates only the generate blocks. What is not known of one is empty.
 func (e *Evaluation) Generate() ([]Generate, error) {
-	files, err := ask(e, decodeGenerate)
+	files, err := answer(e, decodeGenerate)
 	if IsUnknown(err) {
 		err = nil
 	}
@@ -111,7 +111,7 @@ type Catalog struct {
 
 // Catalog evaluates only the catalog block.
 func (e *Evaluation) Catalog() (Catalog, error) {
-	return ask(e, func(root *block) Catalog {
+	return answer(e, func(root *block) Catalog {
 		if b := root.single(catalogSpec); b != nil {
 			return Catalog{URLs: b.list("urls"), DefaultTemplate: b.text("default_template")}
 		}
@@ -124,10 +124,10 @@ type Include struct{ Label, File string }
 
 // Includes evaluates only the include blocks.
 func (e *Evaluation) Includes() ([]Include, error) {
-	return ask(e, func(*block) (includes []Include) {
+	return answer(e, func(*block) (includes []Include) {
 		for _, inc := range e.top.includes {
-			if inc.frame != nil {
-				includes = append(includes, Include{inc.syntax.label, inc.frame.file()})
+			if inc.scope != nil {
+				includes = append(includes, Include{inc.syntax.label, inc.scope.file()})
 			}
 		}
 		return includes

@@ -25,7 +25,7 @@ func (e *Evaluation) Render(options RenderOptions) ([]byte, error) {
 		return nil, err
 	}
 	if options.Metadata && options.JSON {
-		if value, err = ask(e, func(root *block) cty.Value { return withMetadata(root, value) }); err != nil {
+		if value, err = answer(e, func(root *block) cty.Value { return withMetadata(root, value) }); err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +33,7 @@ func (e *Evaluation) Render(options RenderOptions) ([]byte, error) {
 		text, err := JSON(value)
 		return append(text, '\n'), err
 	}
-	return ask(e, func(root *block) []byte {
+	return answer(e, func(root *block) []byte {
 		file := hclwrite.NewEmptyFile()
 		if locals := attributesOf(value.GetAttr(localsSpec.name)); len(locals) > 0 {
 			body := file.Body().AppendNewBlock(localsSpec.name, nil).Body()

@@ -10,8 +10,8 @@ import (
 )
 
 // A site is the place of an expression, which decides what its functions mean.
-type site struct {
-	*frame
+type exprScope struct {
+	*fileScope
 	// inInclude is set in an include block, which is evaluated before any include is known.
 	inInclude bool
 	// expr is where the expression stands.
@@ -19,11 +19,11 @@ type site struct {
 }
 
 // value evaluates an attribute of this file, once.
-func (f *frame) value(attr *attribute, at site) cty.Value {
+func (f *fileScope) value(attr *attribute, at exprScope) cty.Value {
 	if value, ok := attr.constant(); ok {
 		return value
 	}
-	m := f.memoOf(attr)
+	m := f.cacheOf(attr)
 	f.once(m, attr.expr.Range(), func() {
 		refs, calls := attr.needs()
 		if m.value = at.evaluate(attr.expr, refs, calls); attr.then != nil {
@@ -34,12 +34,12 @@ func (f *frame) value(attr *attribute, at site) cty.Value {
 }
 
 // evaluate gives an expression just the variables and functions that it names.
-func (s site) evaluate(expr hcl.Expression, refs *want, calls []string) cty.Value {
+func (s exprScope) evaluate(expr hcl.Expression, refs *refTree, calls []string) cty.Value {
 	s.expr = expr.Range()
 	scope := s.loader.library.NewChild()
 	scope.Variables = make(map[string]cty.Value, len(refs.parts))
 	for _, name := range slices.Sorted(maps.Keys(refs.parts)) {
-		if name == "module" && s.member != nil {
+		if name == "module" && s.instance != nil {
 			scope.Variables[name] = s.modulesValue(expr)
 		} else if value, ok := s.variable(name, refs.parts[name]); ok {
 			scope.Variables[name] = value
@@ -57,8 +57,8 @@ func (s site) evaluate(expr hcl.Expression, refs *want, calls []string) cty.Valu
 }
 
 // variable returns the wanted parts of a top-level name.
-func (s site) variable(name string, w *want) (cty.Value, bool) {
-	switch f := s.frame; name {
+func (s exprScope) variable(name string, w *refTree) (cty.Value, bool) {
+	switch f := s.fileScope; name {
 	case "var":
 		return s.varsValue(w), true
 	case "each":
@@ -74,13 +74,13 @@ func (s site) variable(name string, w *want) (cty.Value, bool) {
 	case "values":
 		return f.stackValues()
 	case "unit", "stack":
-		return f.membersValue(name, w)
+		return f.stackEntriesValue(name, w)
 	}
 	return cty.NilVal, false
 }
 
 // objectOf returns an object with an attribute for each wanted block.
-func objectOf(blocks []*block, w *want, value func(*block, *want) cty.Value) cty.Value {
+func objectOf(blocks []*block, w *refTree, value func(*block, *refTree) cty.Value) cty.Value {
 	attrs := map[string]cty.Value{}
 	for _, b := range blocks {
 		if part, wanted := w.part(b.label); wanted {
@@ -90,7 +90,7 @@ func objectOf(blocks []*block, w *want, value func(*block, *want) cty.Value) cty
 	return cty.ObjectVal(attrs)
 }
 
-func (f *frame) localsValue(w *want) cty.Value {
+func (f *fileScope) localsValue(w *refTree) cty.Value {
 	locals := f.doc.locals()
 	names := maps.Keys(locals)
 	if !w.all() {
@@ -98,7 +98,7 @@ func (f *frame) localsValue(w *want) cty.Value {
 	}
 	attrs := map[string]cty.Value{}
 	for _, name := range slices.Sorted(names) {
-		if local := locals[name]; local != nil && (w.names(name) || !f.idle(local.name)) {
+		if local := locals[name]; local != nil && (w.names(name) || !f.unusedByModule(local.name)) {
 			part, _ := w.part(name)
 			attrs[name] = f.local(local, part)
 		}
@@ -109,12 +109,12 @@ func (f *frame) localsValue(w *want) cty.Value {
 // local returns the wanted parts of a local. One that only stands for another
 // name, or for a file that it reads, passes the want on: of
 // read_terragrunt_config(…).locals.region, only that local is evaluated.
-func (f *frame) local(attr *attribute, w *want) cty.Value {
-	here := site{frame: f}
+func (f *fileScope) local(attr *attribute, w *refTree) cty.Value {
+	here := exprScope{fileScope: f}
 	var project func() cty.Value
 	if ref, ok := attr.expr.(*hclsyntax.ScopeTraversalExpr); ok {
 		project = func() cty.Value {
-			refs := &want{}
+			refs := &refTree{}
 			refs.add(ref.Traversal, w)
 			return here.evaluate(ref, refs, nil)
 		}
@@ -125,14 +125,14 @@ func (f *frame) local(attr *attribute, w *want) cty.Value {
 		return f.value(attr, here)
 	}
 	value := cty.DynamicVal
-	f.enter(f.memoOf(attr), attr.expr.Range(), func() {
+	f.enter(f.cacheOf(attr), attr.expr.Range(), func() {
 		f.trace.add(f.named(attr.name, func() { value = project() }))
 	})
 	return value
 }
 
-func (f *frame) includesValue(w *want) cty.Value {
-	exposed := func(inc *include, w *want) (cty.Value, bool) {
+func (f *fileScope) includesValue(w *refTree) cty.Value {
+	exposed := func(inc *include, w *refTree) (cty.Value, bool) {
 		parent := f.resolve(inc)
 		if parent == nil {
 			return cty.DynamicVal, true

@@ -40,17 +40,17 @@ var (
 	stackFileSpec    = &blockSpec{blocks: []*blockSpec{localsSpec, stackIncludeSpec, unitSpec, stackSpec}}
 )
 
-// A Member is a unit or stack block of a stack file.
-type Member struct {
+// A StackEntry is a unit or stack block of a stack file.
+type StackEntry struct {
 	Name    string
 	IsStack bool
 	// Dir is the absolute folder that it is generated in.
 	Dir string
 }
 
-// A Component is a Member with all that it is generated from.
+// A Component is a StackEntry with all that it is generated from.
 type Component struct {
-	Member
+	StackEntry
 	Source Setting
 	// Files holds the values file and the autoinclude file by name, where the block asks for them.
 	Files map[string][]byte
@@ -60,14 +60,14 @@ type Component struct {
 	Validate bool
 }
 
-// Members evaluates only the paths of the stack file in the unit's folder.
-func (e *Evaluation) Members() ([]Member, error) {
-	return ask(e, func(*block) []Member { return e.top.members(e.unit.Dir, e.top.doc.at) })
+// StackEntries evaluates only the paths of the stack file in the unit's folder.
+func (e *Evaluation) StackEntries() ([]StackEntry, error) {
+	return answer(e, func(*block) []StackEntry { return e.top.stackEntries(e.unit.Dir, e.top.doc.at) })
 }
 
 // Components evaluates the stack file in the unit's folder, every local included.
 func (e *Evaluation) Components() ([]Component, error) {
-	return ask(e, func(*block) (components []Component) {
+	return answer(e, func(*block) (components []Component) {
 		file := e.top.openStack(filepath.Join(e.unit.Dir, StackFileName), hcl.Range{})
 		if file == nil {
 			return nil
@@ -85,25 +85,25 @@ func (e *Evaluation) Components() ([]Component, error) {
 	})
 }
 
-func (f *frame) members(dir string, at hcl.Range) (members []Member) {
+func (f *fileScope) stackEntries(dir string, at hcl.Range) (entries []StackEntry) {
 	if file := f.openStack(filepath.Join(dir, StackFileName), at); file != nil {
 		for _, b := range file.componentBlocks() {
-			if member := b.member(); member.Dir != "" {
-				members = append(members, member)
+			if entry := b.stackEntry(); entry.Dir != "" {
+				entries = append(entries, entry)
 			}
 		}
 	}
-	return members
+	return entries
 }
 
-func (f *frame) componentBlocks() []*block {
+func (f *fileScope) componentBlocks() []*block {
 	root := f.leaf(f.doc)
 	return append(root.nested(unitSpec), root.nested(stackSpec)...)
 }
 
-// member has no Dir after a problem.
-func (b *block) member() Member {
-	member := Member{Name: b.label, IsStack: b.spec == stackSpec}
+// entry has no Dir after a problem.
+func (b *block) stackEntry() StackEntry {
+	entry := StackEntry{Name: b.label, IsStack: b.spec == stackSpec}
 	path, ok := b.lookupText("path")
 	beside := b.flag("no_dot_terragrunt_stack", false)
 	switch {
@@ -112,22 +112,22 @@ func (b *block) member() Member {
 		b.fail("path", "Invalid path", "The path of %s must be relative, not empty, and stay below the folder that it is generated in; it is %q.",
 			describe(b.spec, b.label), path)
 	case beside:
-		member.Dir = filepath.Join(b.frame.dir, path)
+		entry.Dir = filepath.Join(b.scope.dir, path)
 	default:
-		member.Dir = filepath.Join(b.frame.dir, StackDirName, path)
+		entry.Dir = filepath.Join(b.scope.dir, StackDirName, path)
 	}
-	return member
+	return entry
 }
 
 func (b *block) component() Component {
 	c := Component{
-		Member: b.member(), Source: b.setting("source"), Files: map[string][]byte{},
+		StackEntry: b.stackEntry(), Source: b.setting("source"), Files: map[string][]byte{},
 		Validate: !b.flag("no_validation", false) && !b.flag("no_dot_terragrunt_stack", false),
 	}
 	if source, ok := b.lookupText("source"); ok && source == "" || b.label == "" {
 		b.fail("source", "Missing value", "A %s needs a name and a source that are not empty.", b.spec.name)
 	}
-	writer := &generatedWriter{frame: b.frame, unitDir: c.Dir}
+	writer := &generatedWriter{fileScope: b.scope, unitDir: c.Dir}
 	if _, set := b.known("values"); set {
 		c.Files[ValuesFileName] = writer.values(b)
 	}
@@ -141,7 +141,7 @@ func (b *block) component() Component {
 }
 
 // openStack returns the frame of a stack file with all that it includes, or nil after a problem.
-func (f *frame) openStack(path string, at hcl.Range) *frame {
+func (f *fileScope) openStack(path string, at hcl.Range) *fileScope {
 	if file := f.read[path]; file != nil {
 		return file
 	}
@@ -160,7 +160,7 @@ func (f *frame) openStack(path string, at hcl.Range) *frame {
 	if !f.joinStackBlocks(doc) {
 		return nil
 	}
-	file := f.addReadFrame(doc, at)
+	file := f.addReadScope(doc, at)
 	if at.Filename == "" {
 		file.via = nil
 	}
@@ -168,9 +168,9 @@ func (f *frame) openStack(path string, at hcl.Range) *frame {
 }
 
 // stackDocument returns a file's blocks, followed by those of its includes. The caller may change it.
-func (f *frame) stackDocument(path, dir string, at hcl.Range, chain []string) *body {
+func (f *fileScope) stackDocument(path, dir string, at hcl.Range, chain []string) *body {
 	f.noteFile(path, ReadAsConfig)
-	if slices.Contains(chain, path) || len(chain) >= maxDepth || f.frames >= maxFrames {
+	if slices.Contains(chain, path) || len(chain) >= maxDepth || f.scopes >= maxFiles {
 		f.fail(at, "Cycle of includes", "%s includes itself, or too many files.", path)
 		return nil
 	}
@@ -179,7 +179,7 @@ func (f *frame) stackDocument(path, dir string, at hcl.Range, chain []string) *b
 		f.failToRead(path, at, err)
 		return nil
 	}
-	own := f.newTopFrame(doc, dir, dir, f.via)
+	own := f.newRootScope(doc, dir, dir, f.via)
 	for _, include := range own.leaf(doc).nested(stackIncludeSpec) {
 		written, ok := include.lookupText("path")
 		if !ok {
@@ -195,7 +195,7 @@ func (f *frame) stackDocument(path, dir string, at hcl.Range, chain []string) *b
 }
 
 // joinStackBlocks leaves one locals block, and reports whether all names are unique.
-func (f *frame) joinStackBlocks(doc *body) bool {
+func (f *fileScope) joinStackBlocks(doc *body) bool {
 	locals, unique := &body{spec: localsSpec, attrs: map[string]*attribute{}}, true
 	repeated := func(name string, at, first hcl.Range) {
 		f.fail(at, "Duplicate name", "%s is also at %s. Rename one.", name, hclfile.Place(first))
@@ -223,17 +223,17 @@ func (f *frame) joinStackBlocks(doc *body) bool {
 }
 
 // membersValue returns the variable unit or stack, which only a stack file has.
-func (f *frame) membersValue(name string, w *want) (cty.Value, bool) {
+func (f *fileScope) stackEntriesValue(name string, w *refTree) (cty.Value, bool) {
 	if f.doc.spec != stackFileSpec {
 		return cty.NilVal, false
 	}
-	return objectOf(f.leaf(f.doc).nested(stackFileSpec.block(name)), w, func(b *block, _ *want) cty.Value {
-		return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(b.label), "path": cty.StringVal(filepath.ToSlash(b.member().Dir))})
+	return objectOf(f.leaf(f.doc).nested(stackFileSpec.block(name)), w, func(b *block, _ *refTree) cty.Value {
+		return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(b.label), "path": cty.StringVal(filepath.ToSlash(b.stackEntry().Dir))})
 	}), true
 }
 
 // stackFileValue is what read_terragrunt_config gives for a stack file.
-func (f *frame) stackFileValue(path string, at hcl.Range, w *want) cty.Value {
+func (f *fileScope) stackFileValue(path string, at hcl.Range, w *refTree) cty.Value {
 	file := f.openStack(path, at)
 	if file == nil {
 		return cty.DynamicVal
@@ -251,7 +251,7 @@ func (f *frame) stackFileValue(path string, at hcl.Range, w *want) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-func (b *block) setAttributes(w *want) cty.Value {
+func (b *block) setAttributes(w *refTree) cty.Value {
 	attrs := map[string]cty.Value{"name": cty.StringVal(b.label)}
 	for name := range b.syntax.attrs {
 		if _, wanted := w.part(name); wanted {

@@ -10,7 +10,7 @@ import (
 )
 
 // mergeAutoinclude lays the terragrunt.autoinclude.hcl beside a unit's file over it.
-func (f *frame) mergeAutoinclude() {
+func (f *fileScope) mergeAutoinclude() {
 	if name := filepath.Base(f.file()); f.includer != nil || name != FileName && name != JSONFileName {
 		return
 	}
@@ -19,7 +19,7 @@ func (f *frame) mergeAutoinclude() {
 		return
 	}
 	if doc := f.open(path, f.doc.at); doc != nil {
-		f.auto = f.newFrame(doc, f.via)
+		f.auto = f.newScope(doc, f.via)
 		f.auto.root, f.auto.path, f.auto.dir, f.auto.includer = f.root, f.path, f.dir, f
 		f.tree = overlay(f.tree, f.auto.merged(), false)
 	}
@@ -30,15 +30,15 @@ func (l *Loader) isStackDir(path string) bool {
 }
 
 // throughStacks replaces each edge to a stack's folder by one to each of its units.
-func (f *frame) throughStacks(edges []Edge) []Edge {
+func (f *fileScope) throughStacks(edges []Edge) []Edge {
 	var all []Edge
 	for _, edge := range edges {
 		if !f.loader.isStackDir(edge.Path) {
 			all = append(all, edge)
 			continue
 		}
-		for _, member := range f.members(edge.Path, edge.At) {
-			all = append(all, f.throughStacks([]Edge{{Path: member.Dir, At: edge.At, Optional: edge.Optional}})...)
+		for _, entry := range f.stackEntries(edge.Path, edge.At) {
+			all = append(all, f.throughStacks([]Edge{{Kind: edge.Kind, Path: entry.Dir, At: edge.At, Optional: edge.Optional}})...)
 		}
 	}
 	return all
@@ -46,25 +46,25 @@ func (f *frame) throughStacks(edges []Edge) []Edge {
 
 // stackOutputs returns the outputs of a stack's units, by their names. mocks has
 // the same shape, and is null where there are none or they are not allowed.
-func (b *block) stackOutputs(dir string, w *want, mocks cty.Value) cty.Value {
+func (b *block) stackOutputs(dir string, w *refTree, mocks cty.Value) cty.Value {
 	attrs := map[string]cty.Value{}
-	for _, member := range b.frame.members(dir, b.at) {
-		part, wanted := w.part(member.Name)
+	for _, entry := range b.scope.stackEntries(dir, b.at) {
+		part, wanted := w.part(entry.Name)
 		mock := cty.NullVal(anything)
-		if own := outputNamed(mocks, member.Name); own != cty.NilVal && isObjectLike(own) {
+		if own := outputNamed(mocks, entry.Name); own != cty.NilVal && isObjectLike(own) {
 			mock = own
 		}
-		if wanted && member.IsStack {
-			attrs[member.Name] = b.stackOutputs(member.Dir, part, mock)
+		if wanted && entry.IsStack {
+			attrs[entry.Name] = b.stackOutputs(entry.Dir, part, mock)
 		} else if wanted {
-			attrs[member.Name] = b.memberOutputs(member.Dir, part, mock)
+			attrs[entry.Name] = b.entryOutputs(entry.Dir, part, mock)
 		}
 	}
 	return cty.ObjectVal(attrs)
 }
 
-func (b *block) memberOutputs(path string, w *want, mocks cty.Value) cty.Value {
-	f := b.frame
+func (b *block) entryOutputs(path string, w *refTree, mocks cty.Value) cty.Value {
+	f := b.scope
 	actual, ok := b.upstreamOutputs(path)
 	if !ok {
 		return cty.DynamicVal
@@ -86,7 +86,7 @@ func (b *block) memberOutputs(path string, w *want, mocks cty.Value) cty.Value {
 }
 
 // stackValues returns the terragrunt.values.hcl beside a root. An included file does not see it.
-func (f *frame) stackValues() (cty.Value, bool) {
+func (f *fileScope) stackValues() (cty.Value, bool) {
 	path := filepath.Join(f.dir, ValuesFileName)
 	if f.includer != nil || path == f.file() || !util.IsFile(path) {
 		return cty.NilVal, false
@@ -95,7 +95,7 @@ func (f *frame) stackValues() (cty.Value, bool) {
 }
 
 // valuesFile evaluates a file of attributes, which may call functions.
-func (f *frame) valuesFile(path string, at hcl.Range) cty.Value {
+func (f *fileScope) valuesFile(path string, at hcl.Range) cty.Value {
 	f.noteFile(path, ReadAsConfig)
 	file := f.read[path]
 	if file == nil {
@@ -104,11 +104,11 @@ func (f *frame) valuesFile(path string, at hcl.Range) cty.Value {
 			f.failToRead(path, at, err)
 			return cty.DynamicVal
 		}
-		file = f.addReadFrame(doc, at)
+		file = f.addReadScope(doc, at)
 	}
 	attrs := map[string]cty.Value{}
 	for _, attr := range inFileOrder(file.doc.attrs) {
-		attrs[attr.name] = file.value(attr, site{frame: file})
+		attrs[attr.name] = file.value(attr, exprScope{fileScope: file})
 	}
 	return cty.ObjectVal(attrs)
 }

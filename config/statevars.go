@@ -11,19 +11,19 @@ import (
 
 // varless remembers the units whose state rests on no variable. It is dropped at
 // the run's first use of var, because a file that appears late may bring one in.
-type varless struct {
+type stateUsesNoVar struct {
 	mu sync.Mutex
 	// units is nil once it is dropped.
 	units map[Unit]bool
 }
 
-func (v *varless) has(unit Unit) bool {
+func (v *stateUsesNoVar) has(unit Unit) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.units[unit]
 }
 
-func (v *varless) add(unit Unit) {
+func (v *stateUsesNoVar) add(unit Unit) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.units != nil {
@@ -31,7 +31,7 @@ func (v *varless) add(unit Unit) {
 	}
 }
 
-func (v *varless) drop() {
+func (v *stateUsesNoVar) drop() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.units = nil
@@ -40,15 +40,15 @@ func (v *varless) drop() {
 // StateVariables returns the values of var that decide where the unit's state
 // is. The answer is the same for every command, and needs no outputs.
 func (e *Evaluation) StateVariables() map[string]cty.Value {
-	if e.loader.varless.has(e.unit) {
+	if e.loader.stateUsesNoVar.has(e.unit) {
 		return nil
 	}
-	dry, vars := e.Dry(), map[string]cty.Value{}
-	_, err := ask(dry, func(root *block) bool { // Problems are left for Config to report.
-		deciding := dry.trace // Which files are included.
+	static, vars := e.Static(), map[string]cty.Value{}
+	_, err := answer(static, func(root *block) bool { // Problems are left for Config to report.
+		deciding := static.trace // Which files are included.
 		consider := func(b *block, name string, words ...string) {
 			var text string
-			made := dry.capture(func() {
+			made := static.capture(func() {
 				value := b.get(name)
 				if name == "env_vars" && value.IsKnown() {
 					text = strings.Join(slices.Collect(maps.Keys(attributesOf(value))), " ")
@@ -59,8 +59,8 @@ func (e *Evaluation) StateVariables() map[string]cty.Value {
 				deciding.add(made)
 			}
 		}
-		deciding.add(dry.capture(func() { decodeRemoteState(root) }))
-		dry.capture(func() {
+		deciding.add(static.capture(func() { decodeRemoteState(root) }))
+		static.capture(func() {
 			for _, b := range root.nested(generateSpec) {
 				consider(b, "contents", `backend "`, "workspaces")
 			}
@@ -75,7 +75,7 @@ func (e *Evaluation) StateVariables() map[string]cty.Value {
 		return true
 	})
 	if err == nil || IsUnknown(err) {
-		e.loader.varless.add(e.unit)
+		e.loader.stateUsesNoVar.add(e.unit)
 	}
 	return vars
 }

@@ -132,14 +132,14 @@ func (p *bodyParser) content(source hcl.Body, spec *blockSpec) *hcl.BodyContent 
 	}
 	content, diags := source.Content(schema)
 	for _, diag := range diags {
-		p.nameLackedFeature(diag, spec)
+		p.nameUnsupportedFeature(diag, spec)
 	}
 	p.diags = append(p.diags, diags...)
 	return content
 }
 
 // nameLackedFeature keeps one of Terragrunt's experiments from being reported as a slip of the pen.
-func (p *bodyParser) nameLackedFeature(diag *hcl.Diagnostic, spec *blockSpec) {
+func (p *bodyParser) nameUnsupportedFeature(diag *hcl.Diagnostic, spec *blockSpec) {
 	if diag.Subject == nil {
 		return
 	}

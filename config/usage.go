@@ -16,11 +16,11 @@ type usage struct {
 	each    bool
 }
 
-func (env *environ) repeated(name string) bool {
+func (env *envSyntax) repeated(name string) bool {
 	return env.calls[name] != nil && env.calls[name].forEach != nil
 }
 
-func (env *environ) follow(u *usage, attr *attribute) {
+func (env *envSyntax) follow(u *usage, attr *attribute) {
 	refs, _ := attr.needs()
 	if u.each = u.each || refs.names("each"); refs.names("module") {
 		u.modules = append(u.modules, environment.References(attr.expr, env.repeated)...)
@@ -50,14 +50,14 @@ func (env *environ) follow(u *usage, attr *attribute) {
 	}
 }
 
-func wantedNames(w *want, attrs map[string]*attribute) []string {
+func wantedNames(w *refTree, attrs map[string]*attribute) []string {
 	if w.all() {
 		return slices.Sorted(maps.Keys(attrs))
 	}
 	return slices.Sorted(maps.Keys(w.parts))
 }
 
-func (env *environ) sharedUsage() *usage {
+func (env *envSyntax) sharedUsage() *usage {
 	u := &usage{}
 	settings := *env.shared
 	settings.blocks = slices.DeleteFunc(slices.Clone(settings.blocks), func(b *body) bool { return b.spec == localsSpec || b.spec == dependencySpec })
@@ -65,7 +65,7 @@ func (env *environ) sharedUsage() *usage {
 	return u
 }
 
-func (env *environ) usageOf(call *moduleCall) *usage {
+func (env *envSyntax) usageOf(call *moduleCall) *usage {
 	u := &usage{}
 	for _, layer := range call.layers {
 		layer.walk(func(attr *attribute) { env.follow(u, attr) })
@@ -81,7 +81,7 @@ func (env *environ) usageOf(call *moduleCall) *usage {
 // findBound returns the dependencies that some module uses, and the locals that
 // rest on those, on a module or on each. To evaluate these for every module
 // would make each wait for all, and a module for itself.
-func (env *environ) findBound() map[string]bool {
+func (env *envSyntax) findPerModuleNames() map[string]bool {
 	bound := map[string]bool{}
 	for _, b := range env.shared.nested(dependencySpec) {
 		name := "dependency." + b.label
@@ -104,24 +104,24 @@ func (env *environ) findBound() map[string]bool {
 }
 
 // idle reports whether a local or a dependency of this frame is only for other modules.
-func (f *frame) idle(name string) bool {
-	m := f.member
-	return m != nil && !m.call.usage().names[name] && !m.env.usage().names[name] && m.env.bound()[name]
+func (f *fileScope) unusedByModule(name string) bool {
+	m := f.instance
+	return m != nil && !m.call.usage().names[name] && !m.env.usage().names[name] && m.env.perModuleNames()[name]
 }
 
 // dependencies returns the unit's dependency blocks, less those that only other modules use.
-func (f *frame) dependencies() []*block {
+func (f *fileScope) dependencies() []*block {
 	blocks := f.merged().nested(dependencySpec)
-	if f.member == nil {
+	if f.instance == nil {
 		return blocks
 	}
 	return slices.DeleteFunc(blocks, func(b *block) bool {
-		return f.idle("dependency."+b.label) && !f.includesUse(b.label)
+		return f.unusedByModule("dependency."+b.label) && !f.includesUse(b.label)
 	})
 }
 
-func (f *frame) includesUse(dependency string) (used bool) {
-	f.eachFrame(func(file *frame) {
+func (f *fileScope) includesUse(dependency string) (used bool) {
+	f.eachFile(func(file *fileScope) {
 		if file == f {
 			return
 		}

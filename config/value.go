@@ -9,7 +9,7 @@ import (
 // Value returns the whole configuration, in the shape that render and
 // read_terragrunt_config give. Any part may be unknown or marked.
 func (e *Evaluation) Value() (cty.Value, error) {
-	return ask(e, func(*block) cty.Value {
+	return answer(e, func(*block) cty.Value {
 		e.top.forceLocals()
 		e.top.prefetchOutputs()
 		return e.top.configValue(nil)
@@ -17,7 +17,7 @@ func (e *Evaluation) Value() (cty.Value, error) {
 }
 
 // configValue returns the wanted parts of this file, merged with those that it includes.
-func (f *frame) configValue(w *want) cty.Value {
+func (f *fileScope) configValue(w *refTree) cty.Value {
 	attrs := map[string]cty.Value{}
 	if part, wanted := w.part(localsSpec.name); wanted {
 		attrs[localsSpec.name] = cty.NullVal(cty.DynamicPseudoType)
@@ -32,7 +32,7 @@ func (f *frame) configValue(w *want) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-func (b *block) value(w *want) cty.Value {
+func (b *block) value(w *refTree) cty.Value {
 	if b.spec == featureSpec {
 		return b.featureValue(w)
 	}
@@ -53,7 +53,7 @@ func (b *block) value(w *want) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-func (b *block) addValues(attrs map[string]cty.Value, w *want) {
+func (b *block) addValues(attrs map[string]cty.Value, w *refTree) {
 	for _, attr := range b.spec.attrs {
 		key := attr.name
 		if key == "skip_outputs" {

@@ -45,8 +45,8 @@ func (l *Loader) variablesIn(dir string) map[string]tfcode.Variable {
 }
 
 // varsValue returns `var`. One that has no value is left out, for try() to catch or explain to report.
-func (s site) varsValue(w *want) cty.Value {
-	s.loader.varless.drop()
+func (s exprScope) varsValue(w *refTree) cty.Value {
+	s.loader.stateUsesNoVar.drop()
 	declared := s.loader.variablesIn(s.fileBase())
 	names := slices.Collect(maps.Keys(w.parts))
 	if w.all() {
@@ -67,10 +67,10 @@ func (s site) varsValue(w *want) cty.Value {
 }
 
 // varValue reads a variable as Terraform will, so that both see one value.
-func (s site) varValue(name string, declared tfcode.Variable) (value cty.Value, ok bool) {
+func (s exprScope) varValue(name string, declared tfcode.Variable) (value cty.Value, ok bool) {
 	var diags hcl.Diagnostics
 	text, given := s.world.Env.Lookup("TF_VAR_" + name)
-	switch m := s.member; {
+	switch m := s.instance; {
 	case m != nil && m.env.program != nil && m.env.program.Values[name] != nil:
 		value, diags = m.env.program.Values[name].Value(nil)
 	case given && declared.TakesText():

@@ -111,7 +111,7 @@ func (s *Stack) plannedLocation(target *unit.Target) remote.Location {
 	if err != nil || state == nil || state.File != nil && state.File.IfExists == config.ExistsSkip {
 		return remote.Location{}
 	}
-	settings, err := target.Dry().Terraform()
+	settings, err := target.Static().Terraform()
 	if err != nil || choosesState(settings, s.command.Name) {
 		return remote.Location{}
 	}

@@ -99,7 +99,7 @@ func (s *Stack) checkOutputNames(ctx context.Context, node *model.Node, declared
 // declaredOutputs returns an error unless it is sure to have seen all of a unit's code.
 func (s *Stack) declaredOutputs(target *unit.Target) (names []string, err error) {
 	unseen := errors.New("some of the code is not at hand")
-	cfg, err := target.Dry().Config()
+	cfg, err := target.Static().Config()
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,6 @@ type ExcludeEntry struct {
 
 // List never fails over one unit: one that cannot be evaluated is listed with what is known of it.
 func (r *Run) List(ctx context.Context, listing Listing) ([]Entry, error) {
-	r.Units.Loader.Listing = len(listing.Selection.Filters) == 0 && !listing.Reading
 	listing.Selection.Generation.Off = true
 	command := terraform.Parse(strings.Fields(listing.As)...)
 	stack := r.NewStack(command)

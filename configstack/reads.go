@@ -81,7 +81,7 @@ func (s *Stack) addUnitReads(ctx context.Context, list readList, node *model.Nod
 			list.add(path, extentOf(path), false)
 		}
 	}
-	settings, _ := target.Dry().Terraform()
+	settings, _ := target.Static().Terraform()
 	for _, path := range argumentFiles(settings) {
 		if path = util.Resolve(node.Dir, path); !util.IsDir(path) {
 			list.add(path, OneFile, false)

@@ -104,7 +104,7 @@ func (s *Stack) members(ctx context.Context) (members []stackMember, err error) 
 	var visit func(dir string, labels []string) error
 	visit = func(dir string, labels []string) error {
 		seen[dir] = true
-		found, err := generate.Evaluate(ctx, s.run.Units, dir, s.command).Members()
+		found, err := generate.Evaluate(ctx, s.run.Units, dir, s.command).StackEntries()
 		for _, member := range found {
 			path := append(slices.Clip(labels), member.Name)
 			if member.IsStack && err == nil && util.IsFile(filepath.Join(member.Dir, config.StackFileName)) {

@@ -86,7 +86,7 @@ func (p *planner) warnOfReaders(ctx context.Context) {
 
 // changesReadBy runs none of the unit's commands and reads no state.
 func (p *planner) changesReadBy(ctx context.Context, node *model.Node) (changes []review.Upstream) {
-	cfg, _ := p.run.Units.Target(ctx, node.Unit, p.job.Command, nil).Dry().Config() // The reads are there despite any error.
+	cfg, _ := p.run.Units.Target(ctx, node.Unit, p.job.Command, nil).Static().Config() // The reads are there despite any error.
 	if cfg == nil || cfg.Control.Skip {
 		return nil
 	}
