@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
-	"tg/configstack/unit"
+	"tg/configstack/graph"
+	"tg/shell"
 	"tg/util"
 )
 
@@ -21,7 +21,7 @@ func backendCommand() *command {
 				examples: []string{"tg backend bootstrap", "tg backend bootstrap --all"},
 				flags:    slices.Concat(selectionFlags, unitFlags),
 				run: func(in *invocation) error {
-					return in.forEachUnit("backend", configstack.Prefixed, func(run *configstack.Run, node *model.Node, streams unit.Streams) error {
+					return in.forEachUnit("backend", configstack.Prefixed, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
 						return run.BootstrapBackend(in.ctx, node, streams)
 					})
 				},
@@ -37,7 +37,7 @@ func backendCommand() *command {
 				name: "delete", usage: "remove a unit's state from its bucket", examples: []string{"tg backend delete"},
 				flags: slices.Concat([]*flag{flagForce}, selectionFlags, unitFlags),
 				run: func(in *invocation) error {
-					return in.forEachUnit("backend", configstack.Alone, func(run *configstack.Run, node *model.Node, streams unit.Streams) error {
+					return in.forEachUnit("backend", configstack.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
 						return run.DeleteState(in.ctx, node, streams, in.on(flagForce))
 					})
 				},

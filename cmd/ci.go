@@ -110,7 +110,7 @@ func (in *invocation) origin(root string) []string {
 	return args
 }
 
-func (in *invocation) selectToPlan(selection configstack.Selection) (*configstack.Batch, error) {
+func (in *invocation) selectToPlan(selection configstack.Selection) (*configstack.Selected, error) {
 	run, err := in.newRun("plan", selection.Scope)
 	if err != nil {
 		return nil, err
@@ -193,7 +193,7 @@ func (in *invocation) generateAtlantis() error {
 	if err != nil {
 		return err
 	}
-	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Batch: batch, Flags: in.spell(carriedFlags)}.File(in.ctx))
+	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Selected: batch, Flags: in.spell(carriedFlags)}.File(in.ctx))
 }
 
 func (in *invocation) writePipeline(text []byte, err error) error {

@@ -10,8 +10,7 @@ import (
 
 	"tg/configstack"
 	"tg/configstack/ci"
-	"tg/configstack/model"
-	"tg/configstack/preview"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/shell/git"
 	"tg/shell/terraform"
@@ -73,7 +72,7 @@ func (in *invocation) ciSelect() error {
 		return err
 	}
 	for i, group := range batch.Whole.Groups() {
-		manifest.Groups = append(manifest.Groups, model.Names(group))
+		manifest.Groups = append(manifest.Groups, graph.Names(group))
 		in.terminal.Log.Infof("group %d: %s", i+1, strings.Join(manifest.Groups[i], ", "))
 	}
 	manifest.Spared = preview.Spared(batch)

@@ -212,7 +212,7 @@ func (in *invocation) unitsIn() func(dir string) (units []config.Unit, isCache b
 		if cache := unit.IsCache(entries); cache || err != nil {
 			return nil, cache
 		}
-		units, _ := run.Catalog.In(dir, entries) // What is broken is not offered.
+		units, _ := run.Index.In(dir, entries) // What is broken is not offered.
 		return slices.DeleteFunc(units, func(u config.Unit) bool { return u.Module == config.BrokenEnvironment }), false
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"tg/cmd/ui"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 )
 
 var (
@@ -55,7 +55,7 @@ func printGraph(in *invocation) error {
 }
 
 // groups returns the selection's groups, as run-all numbers them.
-func (in *invocation) groups(destroy bool) ([][]*model.Node, error) {
+func (in *invocation) groups(destroy bool) ([][]*graph.Node, error) {
 	name := "apply"
 	if destroy {
 		name = "destroy"
@@ -78,8 +78,8 @@ func printGroups(in *invocation) error {
 	}{1, [][]string{}}
 	var text strings.Builder
 	for i, group := range groups {
-		result.Groups = append(result.Groups, model.Names(group))
-		fmt.Fprintf(&text, "Group %d\n  %s\n", i+1, strings.Join(model.Names(group), "\n  "))
+		result.Groups = append(result.Groups, graph.Names(group))
+		fmt.Fprintf(&text, "Group %d\n  %s\n", i+1, strings.Join(graph.Names(group), "\n  "))
 	}
 	if in.on(flagJSON) {
 		return printJSON(in, result)

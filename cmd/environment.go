@@ -7,7 +7,7 @@ import (
 
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 )
 
@@ -15,8 +15,8 @@ var flagModule = &flag{name: "module", value: "NAME", repeats: true, usage: "onl
 
 // addEnvironments lets a run's catalog see environments, and applies --module.
 func (in *invocation) addEnvironments(run *configstack.Run) {
-	run.Catalog.Chosen = in.list(flagModule)
-	run.Catalog.Environments = func(dir string, entries []fs.DirEntry) []config.Unit {
+	run.Index.Chosen = in.list(flagModule)
+	run.Index.Environments = func(dir string, entries []fs.DirEntry) []config.Unit {
 		return run.Units.Loader.Modules(dir, entries, func(u config.Unit) *config.Evaluation {
 			return run.Units.Target(in.ctx, u, terraform.Command{}, nil).Evaluation
 		})
@@ -28,19 +28,19 @@ func (in *invocation) fitToEnvironment(run *configstack.Run, job *configstack.Jo
 	if job.Selection.Scope != configstack.Here {
 		return nil
 	}
-	units, err := run.Catalog.Here()
+	units, err := run.Index.Here()
 	if err != nil {
 		return err
 	}
 	// named says that the user has chosen: modules with --module, or the one unit of a folder that is no environment.
-	named := len(run.Catalog.Chosen) > 0 || units[0].Path == in.workingDir
+	named := len(run.Index.Chosen) > 0 || units[0].Path == in.workingDir
 	switch {
 	case named && len(units) == 1:
 		run.Units.Subject = units[0].Path
 		return nil
 	case !named && slices.Contains([]string{"apply", "destroy", "refresh", "state", "import", "taint", "untaint", "console", "force-unlock"}, job.Command.Name):
 		return fmt.Errorf("%s is an environment, with the modules %s.\nChoose one with \"tg %s --module NAME\", or all of them with \"tg run-all %[3]s\".",
-			in.workingDir, model.ListModules(units), job.Command.Name)
+			in.workingDir, graph.ListModules(units), job.Command.Name)
 	}
 	job.Selection.Scope, run.Units.Overrides.All = configstack.Modules, true
 	return nil

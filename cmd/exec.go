@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/shell"
 	"tg/shell/terraform"
@@ -22,9 +22,9 @@ func execCommand() *command {
 			if len(in.operands()) == 0 {
 				return errors.New(`which program? For example: "tg exec -- env"`)
 			}
-			return in.forEachUnit("exec", configstack.Alone, func(run *configstack.Run, node *model.Node, streams unit.Streams) error {
-				_, err := run.InSession(in.ctx, node, terraform.Parse("exec"), streams, func(session *unit.Session) (model.Outcome, error) {
-					return model.Outcome{}, in.execIn(session)
+			return in.forEachUnit("exec", configstack.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
+				_, err := run.InSession(in.ctx, node, terraform.Parse("exec"), streams, func(session *unit.Session) (graph.Outcome, error) {
+					return graph.Outcome{}, in.execIn(session)
 				})
 				return err
 			})

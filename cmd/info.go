@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 )
 
@@ -61,7 +61,7 @@ func printInfo(in *invocation) error {
 	return nil
 }
 
-func (in *invocation) unitInfo(run *configstack.Run, node *model.Node) (unitInfo, error) {
+func (in *invocation) unitInfo(run *configstack.Run, node *graph.Node) (unitInfo, error) {
 	target := run.Units.Target(in.ctx, node.Unit, terraform.Parse("print"), run.Outputs.For(node.Unit))
 	folder, err := target.Folder()
 	if err != nil {

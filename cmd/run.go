@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"tg/configstack"
-	"tg/configstack/model"
-	"tg/configstack/preview"
+	"tg/configstack/graph"
 	"tg/configstack/report"
 	"tg/configstack/review"
 	"tg/shell"
@@ -98,7 +97,7 @@ func (in *invocation) reportFormat() (report.Format, error) {
 }
 
 // showResults ends a run. summary may be nil.
-func (in *invocation) showResults(job configstack.Job, results []model.Result, summary *review.Summary, elapsed time.Duration) {
+func (in *invocation) showResults(job configstack.Job, results []graph.Result, summary *review.Summary, elapsed time.Duration) {
 	switch {
 	case len(results) == 0 || in.on(flagNoSummary):
 		in.showErrors(results)
@@ -112,7 +111,7 @@ func (in *invocation) showResults(job configstack.Job, results []model.Result, s
 	}
 }
 
-func (in *invocation) showErrors(results []model.Result) {
+func (in *invocation) showErrors(results []graph.Result) {
 	for _, result := range results {
 		if result.Err != nil {
 			in.terminal.Error(result.Err)
@@ -142,8 +141,8 @@ func (in *invocation) job(scope configstack.Scope) (job configstack.Job, err err
 }
 
 // exitFor passes on the code of the first process that failed. It is nil for the code 0.
-func (in *invocation) exitFor(command terraform.Command, results []model.Result) error {
-	failed := slices.IndexFunc(results, func(result model.Result) bool { return result.Err != nil })
+func (in *invocation) exitFor(command terraform.Command, results []graph.Result) error {
+	failed := slices.IndexFunc(results, func(result graph.Result) bool { return result.Err != nil })
 	switch {
 	case failed >= 0 && command.Is("detailed-exitcode"): // A hook's 2 must not read as "changes".
 		return exitCode(1)
@@ -151,7 +150,7 @@ func (in *invocation) exitFor(command terraform.Command, results []model.Result)
 		return exitCode(shell.ExitCode(results[failed].Err))
 	case in.ctx.Err() != nil:
 		return context.Cause(in.ctx)
-	case slices.ContainsFunc(results, func(result model.Result) bool { return result.Changes }):
+	case slices.ContainsFunc(results, func(result graph.Result) bool { return result.Changes }):
 		return exitCode(2)
 	}
 	return nil

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
-	"tg/configstack/unit"
+	"tg/configstack/graph"
+	"tg/shell"
 	"tg/shell/terraform"
 )
 
@@ -77,7 +77,7 @@ func (in *invocation) runAndSelection(typed string, scope configstack.Scope) (*c
 }
 
 // selected returns the units that the flags choose for the command of that name.
-func (in *invocation) selected(name string, scope configstack.Scope) (*configstack.Run, *configstack.Batch, error) {
+func (in *invocation) selected(name string, scope configstack.Scope) (*configstack.Run, *configstack.Selected, error) {
 	run, selection, err := in.runAndSelection(name, scope)
 	if err != nil {
 		return nil, nil, err
@@ -87,7 +87,7 @@ func (in *invocation) selected(name string, scope configstack.Scope) (*configsta
 }
 
 // forEachUnit does the work of one of tg's own commands for each selected unit, in no order.
-func (in *invocation) forEachUnit(name string, layout configstack.Layout, work func(*configstack.Run, *model.Node, unit.Streams) error) error {
+func (in *invocation) forEachUnit(name string, layout configstack.Layout, work func(*configstack.Run, *graph.Node, shell.Streams) error) error {
 	run, batch, err := in.selected(name, configstack.Here)
 	if err != nil {
 		return err
@@ -96,8 +96,8 @@ func (in *invocation) forEachUnit(name string, layout configstack.Layout, work f
 		layout = configstack.Alone
 	}
 	schedule := configstack.Schedule{Layout: layout, IgnoreOrder: true}
-	results := run.Each(in.ctx, batch, schedule, func(_ context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error) {
-		return model.Outcome{}, work(run, node, streams)
+	results := run.Each(in.ctx, batch, schedule, func(_ context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
+		return graph.Outcome{}, work(run, node, streams)
 	})
 	in.showErrors(results)
 	return in.exitFor(terraform.Command{}, results)

@@ -6,7 +6,7 @@ import (
 	"tg/cmd/ui"
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/outputs"
 	"tg/configstack/unit"
 	"tg/remote/cloud"
@@ -84,10 +84,10 @@ func (in *invocation) newRunOrListing(typed string, scope configstack.Scope, lis
 		Cloud:     cloud.New(in.shell, log),
 	}
 	in.cleanup = append(in.cleanup, runner.Sources.Close)
-	catalog := model.NewCatalog(in.workingDir, in.text(flagConfig), runner.Tools.IsPlainUnit)
+	catalog := graph.NewIndex(in.workingDir, in.text(flagConfig), runner.Tools.IsPlainUnit)
 	run := &configstack.Run{
-		Units: runner, Catalog: catalog, Console: ui.NewConsole(in.ctx, in.terminal),
-		Outputs: &outputs.Reader{Runner: runner, Catalog: catalog, AlwaysAskTerraform: in.on(flagAskTerraform)},
+		Units: runner, Index: catalog, Console: ui.NewConsole(in.ctx, in.terminal),
+		Outputs: &outputs.Reader{Runner: runner, Index: catalog, AlwaysAskTerraform: in.on(flagAskTerraform)},
 	}
 	in.cleanup = append(in.cleanup, run.Close)
 	in.addEnvironments(run)

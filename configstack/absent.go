@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 )
 
 // findAbsent adds the units that the range removes, and those of its end that the checkout lacks.
@@ -37,7 +37,7 @@ func (c *comparison) findAbsent(ctx context.Context) error {
 }
 
 // stands reports whether node, which may be nil, takes the place of another at its path. A stack file is no unit.
-func stands(node, other *model.Node) bool {
+func stands(node, other *graph.Node) bool {
 	return node != nil && !node.Missing && node.Stack == other.Stack
 }
 
@@ -56,7 +56,7 @@ func (c *comparison) addRemoved(ctx context.Context, gone []string) error {
 	base, err := c.repo.MergeBase(ctx, c.from, c.to)
 	if err != nil {
 		for _, path := range gone {
-			names = append(names, s.run.Catalog.Name(path))
+			names = append(names, s.run.Index.Name(path))
 		}
 		s.run.Log().Warnf("left out %s: it is in %s and not in %s, and tg cannot tell whether it was added or removed, because %s",
 			strings.Join(names, ", "), c.refs.From, c.refs.To, err)
@@ -68,7 +68,7 @@ func (c *comparison) addRemoved(ctx context.Context, gone []string) error {
 	}
 	for _, path := range gone {
 		if !stands(common.units[path], c.old.units[path]) {
-			names = append(names, s.run.Catalog.Name(path))
+			names = append(names, s.run.Index.Name(path))
 			continue
 		}
 		node := s.byPath[path]

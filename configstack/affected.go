@@ -10,7 +10,7 @@ import (
 
 	"tg/config"
 	"tg/configstack/filter"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/git"
 	"tg/util"
 )
@@ -31,15 +31,15 @@ type comparison struct {
 	// newer is the range's end. It is nil if the checkout tells enough.
 	newer *snapshot
 	// removed holds the units that the range removes.
-	removed model.Set
+	removed graph.Set
 	// sinceTo is how HEAD differs from the range's end.
 	sinceTo changeSet
 }
 
 // compare reads a range. With wholeFolder it also finds the units that the checkout lacks.
 func (s *Stack) compare(ctx context.Context, refs filter.Range, wholeFolder bool) (c *comparison, err error) {
-	c = &comparison{stack: s, refs: refs, removed: model.Set{}}
-	if c.repo, err = git.Open(ctx, s.run.Units.Shell, s.run.Units.Env, s.run.Catalog.Root()); err != nil {
+	c = &comparison{stack: s, refs: refs, removed: graph.Set{}}
+	if c.repo, err = git.Open(ctx, s.run.Units.Shell, s.run.Units.Env, s.run.Index.Root()); err != nil {
 		return nil, fmt.Errorf("a filter compares git refs, but %w", err)
 	}
 	if refs.From == "" {
@@ -79,14 +79,14 @@ func (c *comparison) mayChangeUnits(changes git.Changes) bool {
 		return false
 	}
 	return len(changes.Removed) > 0 || len(c.sinceTo.paths) > 0 ||
-		slices.ContainsFunc(c.stack.Own(), func(node *model.Node) bool { return node.Stack || node.Module != "" }) ||
+		slices.ContainsFunc(c.stack.Own(), func(node *graph.Node) bool { return node.Stack || node.Module != "" }) ||
 		slices.ContainsFunc(changes.Changed, func(path string) bool {
 			return strings.HasSuffix(path, ".hcl") && filepath.Base(path) != config.FileName || strings.HasSuffix(path, ".yml")
 		})
 }
 
 // reasons says why the range affects a unit, and is empty if it does not.
-func (c *comparison) reasons(ctx context.Context, node *model.Node) []string {
+func (c *comparison) reasons(ctx context.Context, node *graph.Node) []string {
 	const most = 5
 	switch {
 	case c.removed[node]:
@@ -105,7 +105,7 @@ func (c *comparison) reasons(ctx context.Context, node *model.Node) []string {
 	paths = slices.Compact(paths)
 	var reasons []string
 	for _, path := range paths[:min(most, len(paths))] {
-		reasons = append(reasons, c.stack.run.Catalog.Name(path)+" was "+c.changes.verbs[path])
+		reasons = append(reasons, c.stack.run.Index.Name(path)+" was "+c.changes.verbs[path])
 	}
 	if len(paths) > most {
 		reasons = append(reasons, fmt.Sprintf("%d more of its files differ", len(paths)-most))
@@ -114,7 +114,7 @@ func (c *comparison) reasons(ctx context.Context, node *model.Node) []string {
 }
 
 // checkCheckout refuses to run a unit from the checkout if the range ends at other code.
-func (c *comparison) checkCheckout(ctx context.Context, nodes []*model.Node) error {
+func (c *comparison) checkCheckout(ctx context.Context, nodes []*graph.Node) error {
 	for _, node := range nodes {
 		if node.Removed || node.Stack {
 			continue
@@ -154,7 +154,7 @@ func (c *comparison) newChangeSet(changes git.Changes) changeSet {
 	verbs := map[string]string{}
 	for verb, paths := range map[string][]string{"added": changes.Added, "changed": changes.Changed, "removed": changes.Removed} {
 		for _, path := range paths {
-			verbs[c.stack.run.Catalog.Spell(filepath.Join(c.repo.Root(), path))] = verb
+			verbs[c.stack.run.Index.Canonical(filepath.Join(c.repo.Root(), path))] = verb
 		}
 	}
 	return changeSet{paths: slices.Sorted(maps.Keys(verbs)), verbs: verbs}
@@ -163,7 +163,7 @@ func (c *comparison) newChangeSet(changes git.Changes) changeSet {
 // among returns the changed files that reads cover.
 func (set changeSet) among(s *Stack, reads []Read) (paths []string) {
 	for _, read := range reads {
-		written, resolved := s.run.Catalog.Spell(read.Path), s.run.Catalog.Spell(resolveLinks(read.Path))
+		written, resolved := s.run.Index.Canonical(read.Path), s.run.Index.Canonical(resolveLinks(read.Path))
 		for _, path := range slices.Compact([]string{written, resolved}) {
 			paths = append(paths, set.at(s, path, read.Extent)...)
 		}

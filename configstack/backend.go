@@ -8,10 +8,11 @@ import (
 	"maps"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/remote/cloud"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -59,7 +60,7 @@ func overridesBackend(state *config.RemoteState, settings config.Terraform, env 
 }
 
 // BootstrapBackend creates a unit's bucket and lock table, or gives them what they lack.
-func (r *Run) BootstrapBackend(ctx context.Context, node *model.Node, streams unit.Streams) error {
+func (r *Run) BootstrapBackend(ctx context.Context, node *graph.Node, streams shell.Streams) error {
 	b, err := r.backendOf(ctx, node.Unit)
 	if err != nil {
 		return err
@@ -72,7 +73,7 @@ func (r *Run) BootstrapBackend(ctx context.Context, node *model.Node, streams un
 }
 
 // DeleteState removes a unit's state from its bucket, after asking.
-func (r *Run) DeleteState(ctx context.Context, node *model.Node, streams unit.Streams, force bool) error {
+func (r *Run) DeleteState(ctx context.Context, node *graph.Node, streams shell.Streams, force bool) error {
 	b, err := r.backendOf(ctx, node.Unit)
 	if err != nil {
 		return err
@@ -92,14 +93,14 @@ func (r *Run) DeleteState(ctx context.Context, node *model.Node, streams unit.St
 
 // MigrateState moves the state of the unit at one path to the unit at another.
 func (r *Run) MigrateState(ctx context.Context, fromPath, toPath string, force bool) error {
-	var nodes [2]*model.Node
+	var nodes [2]*graph.Node
 	var backends [2]*unitBackend
 	for i, path := range []string{fromPath, toPath} {
-		u, err := r.Catalog.At(path)
+		u, err := r.Index.At(path)
 		if err != nil {
 			return err
 		}
-		nodes[i] = &model.Node{Unit: u, Name: r.Catalog.Name(u.Path)}
+		nodes[i] = &graph.Node{Unit: u, Name: r.Index.Name(u.Path)}
 		if backends[i], err = r.backendOf(ctx, u); err != nil {
 			return err
 		}
@@ -119,7 +120,7 @@ func (r *Run) MigrateState(ctx context.Context, fromPath, toPath string, force b
 }
 
 // copyThroughTerraform copies the current workspace's state, and keeps the source.
-func (r *Run) copyThroughTerraform(ctx context.Context, from, to *model.Node) error {
+func (r *Run) copyThroughTerraform(ctx context.Context, from, to *graph.Node) error {
 	var text []byte
 	var original remote.State
 	err := r.WithState(ctx, from, func(state *unit.Session) (err error) {
@@ -137,7 +138,7 @@ func (r *Run) copyThroughTerraform(ctx context.Context, from, to *model.Node) er
 		} else if there.Resources > 0 || len(there.Outputs) > 0 {
 			return fmt.Errorf("%s already has a state, which tg will not overwrite", to.Name)
 		}
-		if err := unit.WithStderr(state.Exec(ctx, terraform.Parse("state", "push", "-"), unit.Streams{Stdin: bytes.NewReader(text)})); err != nil {
+		if err := unit.WithStderr(state.Exec(ctx, terraform.Parse("state", "push", "-"), shell.Streams{Stdin: bytes.NewReader(text)})); err != nil {
 			return err
 		}
 		_, copied, err := state.PullState(ctx)
@@ -153,14 +154,14 @@ func (r *Run) copyThroughTerraform(ctx context.Context, from, to *model.Node) er
 }
 
 // WithState prepares and initialises a unit for `terraform state` commands.
-func (r *Run) WithState(ctx context.Context, node *model.Node, use func(*unit.Session) error) error {
+func (r *Run) WithState(ctx context.Context, node *graph.Node, use func(*unit.Session) error) error {
 	streams := r.Units.Own
 	streams.Stdout = streams.Stderr
-	_, err := r.InSession(ctx, node, terraform.Parse("state"), streams, func(session *unit.Session) (model.Outcome, error) {
+	_, err := r.InSession(ctx, node, terraform.Parse("state"), streams, func(session *unit.Session) (graph.Outcome, error) {
 		if err := session.Init(ctx); err != nil {
-			return model.Outcome{}, err
+			return graph.Outcome{}, err
 		}
-		return model.Outcome{}, use(session)
+		return graph.Outcome{}, use(session)
 	})
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/shell/terraform"
@@ -26,11 +26,11 @@ type facts struct {
 
 // Check finds what can be known before Terraform starts: which units are
 // excluded, and whether two would write one state.
-func (b *Batch) Check(ctx context.Context) error {
+func (b *Selected) Check(ctx context.Context) error {
 	nodes := b.Whole.Nodes
-	all := util.Map(nodes, func(node *model.Node) facts { return b.Stack.facts(ctx, node) })
+	all := util.Map(nodes, func(node *graph.Node) facts { return b.Stack.facts(ctx, node) })
 	if b.Excluded == nil {
-		b.Excluded = map[*model.Node]string{}
+		b.Excluded = map[*graph.Node]string{}
 	}
 	for i, node := range nodes {
 		if node.Err = all[i].err; node.Err == nil {
@@ -44,7 +44,7 @@ func (b *Batch) Check(ctx context.Context) error {
 		return err
 	}
 	var errs []error
-	owners := map[remote.Location]*model.Node{}
+	owners := map[remote.Location]*graph.Node{}
 	for i, node := range nodes {
 		location := all[i].location
 		if _, excluded := b.Excluded[node]; excluded || location == (remote.Location{}) {
@@ -59,8 +59,8 @@ func (b *Batch) Check(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (b *Batch) exclude(node *model.Node, f facts) {
-	also := func(reason string, nodes model.Set) {
+func (b *Selected) exclude(node *graph.Node, f facts) {
+	also := func(reason string, nodes graph.Set) {
 		for other := range nodes {
 			if _, excluded := b.Excluded[other]; !excluded {
 				b.Excluded[other] = reason
@@ -73,16 +73,16 @@ func (b *Batch) exclude(node *model.Node, f facts) {
 	if f.control.Exclude.Applies(b.Stack.command.Name) {
 		b.Excluded[node] = "exclude block"
 		if f.control.Exclude.Dependencies {
-			also("exclude block", model.NewSet(node.Needs...))
+			also("exclude block", graph.NewSet(node.Needs...))
 		}
 	}
 	if f.protected {
 		b.Excluded[node] = "prevent_destroy"
-		also("needed by "+node.Name+", which has prevent_destroy", model.Forward.Reach(-1, node))
+		also("needed by "+node.Name+", which has prevent_destroy", graph.Forward.Reach(-1, node))
 	}
 }
 
-func (s *Stack) facts(ctx context.Context, node *model.Node) (f facts) {
+func (s *Stack) facts(ctx context.Context, node *graph.Node) (f facts) {
 	target := s.run.Units.Target(ctx, node.Unit, s.command, nil)
 	if f.control, f.err = target.Control(); f.err != nil || f.control.Skip {
 		return f

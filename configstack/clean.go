@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/configstack/workdir"
 	"tg/remote/source"
@@ -28,10 +28,10 @@ type Freed struct {
 // sources and providers, and the tool versions that no unit here uses. It never removes state.
 func (r *Run) Clean(ctx context.Context, dryRun bool) ([]Freed, error) {
 	stack := r.NewStack(terraform.Parse("clean"))
-	if err := stack.Discover(ctx, r.Catalog.Root()); err != nil {
+	if err := stack.Discover(ctx, r.Index.Root()); err != nil {
 		return nil, err
 	}
-	nodes := slices.DeleteFunc(stack.Own(), func(node *model.Node) bool { return !stack.isRunnable(ctx, node) })
+	nodes := slices.DeleteFunc(stack.Own(), func(node *graph.Node) bool { return !stack.isRunnable(ctx, node) })
 	tools, toolsErr := r.cleanTools(ctx, nodes, dryRun)
 	folders, foldersErr := r.cleanFolders(ctx, nodes, dryRun)
 	freed := append(folders, tools...)
@@ -51,7 +51,7 @@ func (r *Run) Clean(ctx context.Context, dryRun bool) ([]Freed, error) {
 	return freed, errors.Join(toolsErr, foldersErr, sourcesErr, providersErr)
 }
 
-func (r *Run) cleanFolders(ctx context.Context, nodes []*model.Node, dryRun bool) (freed []Freed, err error) {
+func (r *Run) cleanFolders(ctx context.Context, nodes []*graph.Node, dryRun bool) (freed []Freed, err error) {
 	var parents []string // Each holds one unit's working folders.
 	for _, node := range nodes {
 		if folder, err := r.Units.Target(ctx, node.Unit, terraform.Parse("clean"), nil).Folder(); err == nil {
@@ -59,12 +59,12 @@ func (r *Run) cleanFolders(ctx context.Context, nodes []*model.Node, dryRun bool
 		}
 	}
 	// Units that were removed, or cannot be evaluated, have caches too.
-	err = fs.WalkDir(os.DirFS(r.Catalog.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(r.Index.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() || entry.Name() != unit.CacheName && entry.Name() != ".git" {
 			return err
 		}
 		if entry.Name() == unit.CacheName {
-			parents = append(parents, subfolders(filepath.Join(r.Catalog.Root(), name))...)
+			parents = append(parents, subfolders(filepath.Join(r.Index.Root(), name))...)
 		}
 		return fs.SkipDir
 	})
@@ -74,7 +74,7 @@ func (r *Run) cleanFolders(ctx context.Context, nodes []*model.Node, dryRun bool
 			bytes, folderErr := r.cleanFolder(ctx, root, dryRun)
 			err = errors.Join(err, folderErr)
 			if bytes > 0 {
-				freed = append(freed, Freed{r.Catalog.Name(root), bytes})
+				freed = append(freed, Freed{r.Index.Name(root), bytes})
 			}
 		}
 	}
@@ -114,7 +114,7 @@ func (r *Run) cleanFolder(ctx context.Context, root string, dryRun bool) (int64,
 }
 
 // cleanTools removes nothing unless it knows what every unit here uses.
-func (r *Run) cleanTools(ctx context.Context, nodes []*model.Node, dryRun bool) (freed []Freed, err error) {
+func (r *Run) cleanTools(ctx context.Context, nodes []*graph.Node, dryRun bool) (freed []Freed, err error) {
 	installed, err := r.Units.Tools.Installed(ctx)
 	installed = slices.DeleteFunc(installed, func(tool toolchain.Installation) bool { return tool.OnPath })
 	if err != nil || len(installed) == 0 || len(nodes) == 0 {

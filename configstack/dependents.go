@@ -6,28 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 )
 
 // checkDependents asks before a destroy that takes from other units what they
 // depend on. After a no, every unit of the batch is excluded.
-func (b *Batch) checkDependents(ctx context.Context, graphRoot string) error {
+func (b *Selected) checkDependents(ctx context.Context, graphRoot string) error {
 	s := b.Stack
 	if err := s.discoverDependents(ctx, graphRoot); err != nil {
 		return err
 	}
-	doomed := model.NewSet(b.Whole.Nodes...)
-	left := slices.DeleteFunc(model.Reverse.Reach(-1, b.Whole.Nodes...).Sorted(), func(node *model.Node) bool { return doomed[node] })
+	doomed := graph.NewSet(b.Whole.Nodes...)
+	left := slices.DeleteFunc(graph.Reverse.Reach(-1, b.Whole.Nodes...).Sorted(), func(node *graph.Node) bool { return doomed[node] })
 	if len(left) == 0 {
 		return nil
 	}
-	s.run.Log().Warnf("these units depend on what is to be destroyed: %s", strings.Join(model.Names(left), ", "))
+	s.run.Log().Warnf("these units depend on what is to be destroyed: %s", strings.Join(graph.Names(left), ", "))
 	if s.command.Name == "plan" {
 		return nil
 	}
-	yes, err := s.run.Console.Confirm(ctx, fmt.Sprintf("Destroy it, though %s will lack it?", strings.Join(model.Names(left), ", ")))
+	yes, err := s.run.Console.Confirm(ctx, fmt.Sprintf("Destroy it, though %s will lack it?", strings.Join(graph.Names(left), ", ")))
 	if !yes {
-		b.Excluded = map[*model.Node]string{}
+		b.Excluded = map[*graph.Node]string{}
 		for node := range doomed {
 			b.Excluded[node] = "others depend on it"
 		}

@@ -11,7 +11,7 @@ import (
 
 	"tg/config"
 	"tg/configstack/filter"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
@@ -26,41 +26,41 @@ type Stack struct {
 	command terraform.Command
 	// Inspect, if set, is called side by side for each unit while its edges are
 	// evaluated, to ask more of the same evaluation.
-	Inspect func(*model.Node, *unit.Target)
+	Inspect func(*graph.Node, *unit.Target)
 
-	byPath map[string]*model.Node
+	byPath map[string]*graph.Node
 	// included holds the units' files that other units include or read.
 	included map[string]bool
 	// linked holds the nodes whose edges have been evaluated.
-	linked model.Set
+	linked graph.Set
 	// reads is right for as long as no file changes, which holds while units are selected.
-	reads util.Once[*model.Node, []Read]
+	reads util.Once[*graph.Node, []Read]
 
 	picked      filter.Picked
 	comparisons map[filter.Range]*comparison
 	// absent holds by path the units that only a git ref has. They are not in byPath.
-	absent  map[string]*model.Node
-	origins map[*model.Node]origin
+	absent  map[string]*graph.Node
+	origins map[*graph.Node]origin
 	// removed says where each unit that a range removes was defined, and moved holds those whose state lives on.
-	removed map[*model.Node]origin
-	moved   model.Set
+	removed map[*graph.Node]origin
+	moved   graph.Set
 }
 
 // NewStack returns an empty stack, whose units will be evaluated for command.
 func (r *Run) NewStack(command terraform.Command) *Stack {
 	return &Stack{
-		run: r, command: command, byPath: map[string]*model.Node{}, included: map[string]bool{}, linked: model.Set{},
-		comparisons: map[filter.Range]*comparison{}, absent: map[string]*model.Node{}, origins: map[*model.Node]origin{},
-		removed: map[*model.Node]origin{}, moved: model.Set{},
+		run: r, command: command, byPath: map[string]*graph.Node{}, included: map[string]bool{}, linked: graph.Set{},
+		comparisons: map[filter.Range]*comparison{}, absent: map[string]*graph.Node{}, origins: map[*graph.Node]origin{},
+		removed: map[*graph.Node]origin{}, moved: graph.Set{},
 	}
 }
 
 // Nodes returns every node, external and missing ones too, by name.
-func (s *Stack) Nodes() []*model.Node { return model.SortByName(slices.Collect(maps.Values(s.byPath))) }
+func (s *Stack) Nodes() []*graph.Node { return graph.SortByName(slices.Collect(maps.Values(s.byPath))) }
 
 // Own returns the nodes that are not external, by name.
-func (s *Stack) Own() []*model.Node {
-	return slices.DeleteFunc(s.Nodes(), func(node *model.Node) bool { return node.External })
+func (s *Stack) Own() []*graph.Node {
+	return slices.DeleteFunc(s.Nodes(), func(node *graph.Node) bool { return node.External })
 }
 
 // Discover adds the units at and below dir, and all that they depend on. A unit
@@ -75,7 +75,7 @@ func (s *Stack) Discover(ctx context.Context, dir string) error {
 
 // Find adds and returns the units and stack files at and below dir. It evaluates no unit's edges.
 // It does not follow symlinks, so it cannot loop.
-func (s *Stack) Find(ctx context.Context, dir string) (found []*model.Node, err error) {
+func (s *Stack) Find(ctx context.Context, dir string) (found []*graph.Node, err error) {
 	for level := []string{dir}; len(level) > 0; {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -92,12 +92,12 @@ func (s *Stack) Find(ctx context.Context, dir string) (found []*model.Node, err 
 			return nil, fmt.Errorf("there are more than %d units here; run tg in a folder further down", MaxUnits)
 		}
 	}
-	return model.SortByName(found), nil
+	return graph.SortByName(found), nil
 }
 
 // Add adds these units, and all that they depend on. It returns the nodes of the former.
-func (s *Stack) Add(ctx context.Context, units ...config.Unit) ([]*model.Node, error) {
-	var nodes, fresh []*model.Node
+func (s *Stack) Add(ctx context.Context, units ...config.Unit) ([]*graph.Node, error) {
+	var nodes, fresh []*graph.Node
 	for _, u := range units {
 		if s.byPath[u.Path] == nil {
 			fresh = append(fresh, s.insert(u, false))
@@ -107,8 +107,8 @@ func (s *Stack) Add(ctx context.Context, units ...config.Unit) ([]*model.Node, e
 	return nodes, s.link(ctx, fresh)
 }
 
-func (s *Stack) insert(u config.Unit, external bool) *model.Node {
-	node := &model.Node{Unit: u, Name: s.run.Catalog.Name(u.Path), External: external}
+func (s *Stack) insert(u config.Unit, external bool) *graph.Node {
+	node := &graph.Node{Unit: u, Name: s.run.Index.Name(u.Path), External: external}
 	s.byPath[u.Path] = node
 	return node
 }
@@ -128,7 +128,7 @@ func (s *Stack) look(dir string) folder {
 		return folder{err: err}
 	}
 	f := folder{dir: dir}
-	f.units, f.err = s.run.Catalog.In(dir, entries)
+	f.units, f.err = s.run.Index.In(dir, entries)
 	for _, entry := range entries {
 		name := entry.Name()
 		f.hasStack = f.hasStack || name == config.StackFileName
@@ -143,8 +143,8 @@ func (s *Stack) look(dir string) folder {
 }
 
 // take adds a folder's units and stack file, and returns their nodes.
-func (s *Stack) take(f folder) (nodes []*model.Node) {
-	external := !util.Within(s.run.Catalog.Root(), f.dir)
+func (s *Stack) take(f folder) (nodes []*graph.Node) {
+	external := !util.Within(s.run.Index.Root(), f.dir)
 	for _, u := range f.units {
 		if s.byPath[u.Path] == nil {
 			s.insert(u, external)

@@ -11,14 +11,14 @@ import (
 	"tg/config"
 	"tg/config/hclfile"
 	"tg/config/tfcode"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/util"
 )
 
 // HasSeveralModules reports whether the selection holds more than one unit of some environment.
-func (b *Batch) HasSeveralModules() bool {
+func (b *Selected) HasSeveralModules() bool {
 	seen := map[string]bool{}
 	for _, node := range b.Whole.Nodes {
 		if node.Module == "" {
@@ -34,7 +34,7 @@ func (b *Batch) HasSeveralModules() bool {
 
 // checkEnvironments looks at the whole of each environment that the batch has a
 // module of: one that runs alone can still take another's state.
-func (b *Batch) checkEnvironments(ctx context.Context) error {
+func (b *Selected) checkEnvironments(ctx context.Context) error {
 	s := b.Stack
 	var dirs []string
 	for _, node := range b.Whole.Nodes {
@@ -46,24 +46,24 @@ func (b *Batch) checkEnvironments(ctx context.Context) error {
 		return nil
 	}
 	var declared util.Once[string, []string]
-	errs := util.Map(b.Queue.Nodes, func(node *model.Node) error { return s.checkOutputNames(ctx, node, &declared) })
+	errs := util.Map(b.Queue.Nodes, func(node *graph.Node) error { return s.checkOutputNames(ctx, node, &declared) })
 	for _, dir := range dirs {
 		errs = append(errs, b.checkStates(ctx, dir))
 	}
 	return joinDistinct(errs)
 }
 
-func (b *Batch) checkStates(ctx context.Context, dir string) error {
+func (b *Selected) checkStates(ctx context.Context, dir string) error {
 	s := b.Stack
 	if s.command.Name == "validate" || s.command.Name == "fmt" {
 		return nil
 	}
-	var nodes []*model.Node
-	for _, u := range s.run.Catalog.Modules(dir, nil) {
-		nodes = append(nodes, &model.Node{Unit: u, Name: s.run.Catalog.Name(u.Path)})
+	var nodes []*graph.Node
+	for _, u := range s.run.Index.Modules(dir, nil) {
+		nodes = append(nodes, &graph.Node{Unit: u, Name: s.run.Index.Name(u.Path)})
 	}
-	locations := util.Map(nodes, func(node *model.Node) remote.Location { return s.facts(ctx, node).location })
-	owners := map[remote.Location]*model.Node{}
+	locations := util.Map(nodes, func(node *graph.Node) remote.Location { return s.facts(ctx, node).location })
+	owners := map[remote.Location]*graph.Node{}
 	for i, node := range nodes {
 		if owner := owners[locations[i]]; owner != nil && locations[i] != (remote.Location{}) {
 			return fmt.Errorf("%s and %s would share one state, and destroy each other's resources: %s. Give each its own, as with module_name().",
@@ -78,7 +78,7 @@ func (b *Batch) checkStates(ctx context.Context, dir string) error {
 }
 
 // checkOutputNames finds a misspelt output where the other module's code is at hand.
-func (s *Stack) checkOutputNames(ctx context.Context, node *model.Node, declared *util.Once[string, []string]) error {
+func (s *Stack) checkOutputNames(ctx context.Context, node *graph.Node, declared *util.Once[string, []string]) error {
 	edges, _ := s.run.Units.Target(ctx, node.Unit, s.command, nil).Edges() // Selecting has reported any error.
 	var errs []error
 	for _, edge := range edges {
@@ -132,13 +132,13 @@ func (s *Stack) declaredOutputs(target *unit.Target) (names []string, err error)
 
 // warnOfRemovedModules looks for the working folders of modules that are no
 // longer there. A state that is in use under another name is not left behind.
-func (s *Stack) warnOfRemovedModules(ctx context.Context, dir string, modules []*model.Node, inUse map[remote.Location]*model.Node) {
+func (s *Stack) warnOfRemovedModules(ctx context.Context, dir string, modules []*graph.Node, inUse map[remote.Location]*graph.Node) {
 	live, vars := map[string]bool{}, s.run.Units.Target(ctx, modules[0].Unit, s.command, nil).StateVariables()
 	for _, node := range modules {
 		live[node.Path] = true
 	}
 	for _, path := range unitFolders(dir, 2) {
-		if live[path] || config.FileIn(path) != "" || slices.ContainsFunc(s.run.Catalog.Modules(filepath.Dir(path), nil), func(u config.Unit) bool { return u.Path == path }) {
+		if live[path] || config.FileIn(path) != "" || slices.ContainsFunc(s.run.Index.Modules(filepath.Dir(path), nil), func(u config.Unit) bool { return u.Path == path }) {
 			continue
 		}
 		for location, resources := range s.run.Units.StatesBehind(ctx, path, vars) {

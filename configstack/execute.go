@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 )
 
@@ -22,7 +23,7 @@ type Job struct {
 }
 
 // Execute runs a job. An error means that nothing ran; a unit's failure is in its result.
-func (r *Run) Execute(ctx context.Context, job Job) ([]model.Result, error) {
+func (r *Run) Execute(ctx context.Context, job Job) ([]graph.Result, error) {
 	batch, err := r.Prepare(ctx, &job)
 	if err != nil {
 		return nil, err
@@ -30,13 +31,13 @@ func (r *Run) Execute(ctx context.Context, job Job) ([]model.Result, error) {
 	if yes, err := r.Consent(ctx, job, batch); !yes {
 		return nil, err
 	}
-	return r.Each(ctx, batch, job.Schedule, func(ctx context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error) {
-		return r.InSession(ctx, node, job.Command, streams, func(session *unit.Session) (model.Outcome, error) { return session.Run(ctx) })
+	return r.Each(ctx, batch, job.Schedule, func(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
+		return r.InSession(ctx, node, job.Command, streams, func(session *unit.Session) (graph.Outcome, error) { return session.Run(ctx) })
 	}), nil
 }
 
 // Prepare selects and checks a job's units, and fits its command and layout to one unit or to many.
-func (r *Run) Prepare(ctx context.Context, job *Job) (*Batch, error) {
+func (r *Run) Prepare(ctx context.Context, job *Job) (*Selected, error) {
 	if job.Selection.Scope == Here {
 		job.Schedule = Schedule{Layout: Alone}
 		return r.prepareOne(ctx, *job)
@@ -56,7 +57,7 @@ func (r *Run) Prepare(ctx context.Context, job *Job) (*Batch, error) {
 }
 
 // Consent reports whether there is anything to do, and asks before a command changes many states.
-func (r *Run) Consent(ctx context.Context, job Job, batch *Batch) (bool, error) {
+func (r *Run) Consent(ctx context.Context, job Job, batch *Selected) (bool, error) {
 	if len(batch.Queue.Nodes) == 0 {
 		return false, nil
 	}
@@ -87,18 +88,18 @@ func (j Job) forMany() Job {
 	return j
 }
 
-func (r *Run) question(batch *Batch, command terraform.Command) string {
+func (r *Run) question(batch *Selected, command terraform.Command) string {
 	var text strings.Builder
 	for _, group := range batch.Queue.Groups() {
-		group = slices.DeleteFunc(group, func(node *model.Node) bool { return batch.Excluded[node] != "" })
+		group = slices.DeleteFunc(group, func(node *graph.Node) bool { return batch.Excluded[node] != "" })
 		if len(group) > 0 {
-			fmt.Fprintf(&text, "  group %d: %s\n", batch.Queue.Group(group[0]), strings.Join(model.Names(group), ", "))
+			fmt.Fprintf(&text, "  group %d: %s\n", batch.Queue.Group(group[0]), strings.Join(graph.Names(group), ", "))
 		}
 	}
-	return fmt.Sprintf("Units of %s:\n%sRun %q in each of them?", r.Catalog.Root(), text.String(), strings.TrimSpace(command.Name+" "+command.Sub))
+	return fmt.Sprintf("Units of %s:\n%sRun %q in each of them?", r.Index.Root(), text.String(), strings.TrimSpace(command.Name+" "+command.Sub))
 }
 
-func (r *Run) prepareOne(ctx context.Context, job Job) (*Batch, error) {
+func (r *Run) prepareOne(ctx context.Context, job Job) (*Selected, error) {
 	batch, err := r.Select(ctx, job.Selection, job.Command)
 	if err == nil {
 		err = batch.checkEnvironments(ctx)
@@ -112,32 +113,32 @@ func (r *Run) prepareOne(ctx context.Context, job Job) (*Batch, error) {
 	case err != nil:
 		return nil, err
 	case control.Skip:
-		batch.Excluded = map[*model.Node]string{node: "skip"}
+		batch.Excluded = map[*graph.Node]string{node: "skip"}
 	case control.Exclude.Applies(job.Command.Name) && control.Exclude.NoRun:
-		batch.Excluded = map[*model.Node]string{node: "exclude block"}
+		batch.Excluded = map[*graph.Node]string{node: "exclude block"}
 	}
 	return batch, nil
 }
 
 // InSession evaluates a unit with its dependencies' outputs as they are now, and prepares it for use.
-func (r *Run) InSession(ctx context.Context, node *model.Node, command terraform.Command, streams unit.Streams,
-	use func(*unit.Session) (model.Outcome, error),
-) (model.Outcome, error) {
+func (r *Run) InSession(ctx context.Context, node *graph.Node, command terraform.Command, streams shell.Streams,
+	use func(*unit.Session) (graph.Outcome, error),
+) (graph.Outcome, error) {
 	target := r.Units.Target(ctx, node.Unit, CommandFor(node, command), r.Outputs.For(node.Unit))
 	cfg, err := target.Config()
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	return r.InTarget(ctx, target, cfg, streams, use)
 }
 
 // InTarget is InSession for a unit that has been evaluated.
-func (r *Run) InTarget(ctx context.Context, target *unit.Target, cfg *config.Config, streams unit.Streams,
-	use func(*unit.Session) (model.Outcome, error),
-) (model.Outcome, error) {
+func (r *Run) InTarget(ctx context.Context, target *unit.Target, cfg *config.Config, streams shell.Streams,
+	use func(*unit.Session) (graph.Outcome, error),
+) (graph.Outcome, error) {
 	session, err := target.Open(ctx, cfg, streams)
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	defer session.Close()
 	defer r.Outputs.Forget(target.Unit()) // After any command, and after a failure: a hook or half an apply can change outputs.

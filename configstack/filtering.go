@@ -5,20 +5,24 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"tg/config"
 	"tg/configstack/filter"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/util"
 )
 
 // Why returns the reasons for which the filters picked a unit.
-func (s *Stack) Why(node *model.Node) []string { return s.picked[node] }
+func (s *Stack) Why(node *graph.Node) (texts []string) {
+	for _, reason := range s.picked[node] {
+		texts = append(texts, reason.Text)
+	}
+	return texts
+}
 
 // filter picks among units, and makes the dependencies of what it picks known.
 // It evaluates no other unit, unless a query asks what only an evaluation can say.
-func (s *Stack) filter(ctx context.Context, selection Selection, units []*model.Node) ([]*model.Node, error) {
+func (s *Stack) filter(ctx context.Context, selection Selection, units []*graph.Node) ([]*graph.Node, error) {
 	answers := &filterAnswers{Stack: s, ctx: ctx, graphRoot: selection.GraphRoot}
 	for _, refs := range selection.Filters.Ranges() {
 		compared, err := s.compare(ctx, refs, selection.Scope == Below)
@@ -27,7 +31,7 @@ func (s *Stack) filter(ctx context.Context, selection Selection, units []*model.
 		}
 		s.comparisons[refs] = compared
 	}
-	picked, err := selection.Filters.Select(answers, s.run.Catalog.Root(), slices.Concat(units, slices.Collect(maps.Values(s.absent))))
+	picked, err := selection.Filters.Select(answers, s.run.Index.Root(), slices.Concat(units, slices.Collect(maps.Values(s.absent))))
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +40,9 @@ func (s *Stack) filter(ctx context.Context, selection Selection, units []*model.
 			s.run.Log().Warnf("the modules of %s cannot be told, so no filter selects them; run \"tg hcl validate\" there", node.Name)
 		}
 	}
-	given := model.NewSet(units...)
-	nodes := slices.DeleteFunc(picked.Nodes(), func(node *model.Node) bool {
-		if node.Removed && !slices.ContainsFunc(picked[node], func(reason string) bool { return strings.HasPrefix(reason, removedSince) }) {
+	given := graph.NewSet(units...)
+	nodes := slices.DeleteFunc(picked.Nodes(), func(node *graph.Node) bool {
+		if node.Removed && !slices.ContainsFunc(picked[node], func(reason filter.Reason) bool { return reason.Kind == filter.Removed }) {
 			return true // Only a query with the range may lead to a destroy.
 		}
 		return !s.isUnit(node) || selection.Scope != Below && !given[node]
@@ -51,8 +55,8 @@ func (s *Stack) filter(ctx context.Context, selection Selection, units []*model.
 }
 
 // isUnit is false for a plain Terraform folder that is only read, and for an edge's end where there is nothing.
-func (s *Stack) isUnit(node *model.Node) bool {
-	return !node.Missing && (node.File != "" || !node.External || s.run.Catalog.IsPlainUnit(node.Path))
+func (s *Stack) isUnit(node *graph.Node) bool {
+	return !node.Missing && (node.File != "" || !node.External || s.run.Index.IsPlainUnit(node.Path))
 }
 
 // filterAnswers is a Stack as the queries of one selection see it.
@@ -64,7 +68,7 @@ type filterAnswers struct {
 	around bool
 }
 
-func (a *filterAnswers) Link(nodes []*model.Node) error { return a.link(a.ctx, nodes) }
+func (a *filterAnswers) Link(nodes []*graph.Node) error { return a.link(a.ctx, nodes) }
 
 func (a *filterAnswers) LinkDependents() error {
 	if a.around {
@@ -74,8 +78,8 @@ func (a *filterAnswers) LinkDependents() error {
 	return a.discoverDependents(a.ctx, a.graphRoot)
 }
 
-func (a *filterAnswers) Sources(nodes []*model.Node) []string {
-	return util.Map(nodes, func(node *model.Node) string {
+func (a *filterAnswers) Sources(nodes []*graph.Node) []string {
+	return util.Map(nodes, func(node *graph.Node) string {
 		if node.Stack || node.Missing {
 			return ""
 		}
@@ -88,16 +92,20 @@ func (a *filterAnswers) Sources(nodes []*model.Node) []string {
 	})
 }
 
-func (a *filterAnswers) Reading(nodes []*model.Node) [][]string {
-	return util.Map(nodes, func(node *model.Node) []string { return a.listedReads(a.ctx, node) })
+func (a *filterAnswers) Reading(nodes []*graph.Node) [][]string {
+	return util.Map(nodes, func(node *graph.Node) []string { return a.listedReads(a.ctx, node) })
 }
 
-func (a *filterAnswers) Affected(refs filter.Range, nodes []*model.Node) (filter.Picked, error) {
-	reasons := util.Map(nodes, func(node *model.Node) []string { return a.comparisons[refs].reasons(a.ctx, node) })
+func (a *filterAnswers) Affected(refs filter.Range, nodes []*graph.Node) (filter.Picked, error) {
+	reasons := util.Map(nodes, func(node *graph.Node) []string { return a.comparisons[refs].reasons(a.ctx, node) })
 	picked := filter.Picked{}
 	for i, node := range nodes {
-		if len(reasons[i]) > 0 {
-			picked[node] = reasons[i]
+		kind := filter.Changed
+		if a.comparisons[refs].removed[node] {
+			kind = filter.Removed
+		}
+		for _, text := range reasons[i] {
+			picked[node] = append(picked[node], filter.Reason{Kind: kind, Text: text})
 		}
 	}
 	return picked, context.Cause(a.ctx)
@@ -105,8 +113,8 @@ func (a *filterAnswers) Affected(refs filter.Range, nodes []*model.Node) (filter
 
 // DependentsRoot returns the root for DiscoverAround: graphRoot, or the working folder if there is neither that nor a git repository.
 func (r *Run) DependentsRoot(graphRoot string) string {
-	if _, _, err := util.RepoRoot(r.Catalog.Root()); err != nil && graphRoot == "" {
-		return r.Catalog.Root()
+	if _, _, err := util.RepoRoot(r.Index.Root()); err != nil && graphRoot == "" {
+		return r.Index.Root()
 	}
 	return graphRoot
 }

@@ -10,7 +10,7 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/util"
 )
 
@@ -21,16 +21,16 @@ type outline struct {
 }
 
 // link evaluates the edges of new nodes, and then of the nodes that those lead to.
-func (s *Stack) link(ctx context.Context, nodes []*model.Node) error {
+func (s *Stack) link(ctx context.Context, nodes []*graph.Node) error {
 	for nodes = s.takeUnlinked(nodes); len(nodes) > 0; nodes = s.takeUnlinked(nodes) {
 		if len(s.byPath) > MaxUnits {
 			return fmt.Errorf("the dependencies lead to more than %d units; look for a loop of symlinks", MaxUnits)
 		}
-		outlines := util.Map(nodes, func(node *model.Node) outline { return s.outline(ctx, node) })
+		outlines := util.Map(nodes, func(node *graph.Node) outline { return s.outline(ctx, node) })
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		var next []*model.Node
+		var next []*graph.Node
 		for i, node := range nodes {
 			node.Err = cmp.Or(node.Err, outlines[i].err)
 			for _, file := range outlines[i].included {
@@ -42,7 +42,7 @@ func (s *Stack) link(ctx context.Context, nodes []*model.Node) error {
 					next = append(next, need)
 				}
 			}
-			model.SortByName(node.Needs)
+			graph.SortByName(node.Needs)
 		}
 		nodes = next
 	}
@@ -50,7 +50,7 @@ func (s *Stack) link(ctx context.Context, nodes []*model.Node) error {
 }
 
 // takeUnlinked returns the nodes whose edges are yet to be evaluated, and counts them as done.
-func (s *Stack) takeUnlinked(nodes []*model.Node) (unlinked []*model.Node) {
+func (s *Stack) takeUnlinked(nodes []*graph.Node) (unlinked []*graph.Node) {
 	for _, node := range nodes {
 		if !s.linked[node] && !node.Stack && !node.Missing && !node.Absent {
 			s.linked[node], unlinked = true, append(unlinked, node)
@@ -59,7 +59,7 @@ func (s *Stack) takeUnlinked(nodes []*model.Node) (unlinked []*model.Node) {
 	return unlinked
 }
 
-func (s *Stack) outline(ctx context.Context, node *model.Node) (o outline) {
+func (s *Stack) outline(ctx context.Context, node *graph.Node) (o outline) {
 	if ctx.Err() != nil {
 		return o
 	}
@@ -77,12 +77,12 @@ func (s *Stack) outline(ctx context.Context, node *model.Node) (o outline) {
 }
 
 // follow returns the node at an edge's end.
-func (s *Stack) follow(from *model.Node, edge config.Edge) *model.Node {
-	path := s.run.Catalog.Spell(edge.Path)
+func (s *Stack) follow(from *graph.Node, edge config.Edge) *graph.Node {
+	path := s.run.Index.Canonical(edge.Path)
 	if node := s.byPath[path]; node != nil && !node.Missing {
 		return node
 	}
-	u, err := s.run.Catalog.At(path)
+	u, err := s.run.Index.At(path)
 	if err != nil {
 		if edge.Optional {
 			return nil
@@ -100,12 +100,12 @@ func (s *Stack) follow(from *model.Node, edge config.Edge) *model.Node {
 }
 
 // behindSymlink returns the known unit that path is another name for, so that the order holds.
-func (s *Stack) behindSymlink(path string) *model.Node {
+func (s *Stack) behindSymlink(path string) *graph.Node {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil
 	}
-	if node := s.byPath[s.run.Catalog.Spell(resolved)]; node != nil && !node.External {
+	if node := s.byPath[s.run.Index.Canonical(resolved)]; node != nil && !node.External {
 		return node
 	}
 	return nil

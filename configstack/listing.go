@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
@@ -48,8 +48,8 @@ func (r *Run) List(ctx context.Context, listing Listing) ([]Entry, error) {
 	command := terraform.Parse(strings.Fields(listing.As)...)
 	stack := r.NewStack(command)
 	var mu sync.Mutex
-	details, excluded := map[*model.Node]Entry{}, model.Set{}
-	stack.Inspect = func(node *model.Node, target *unit.Target) {
+	details, excluded := map[*graph.Node]Entry{}, graph.Set{}
+	stack.Inspect = func(node *graph.Node, target *unit.Target) {
 		entry, isExcluded := r.inspect(target, listing)
 		mu.Lock()
 		defer mu.Unlock()
@@ -60,23 +60,23 @@ func (r *Run) List(ctx context.Context, listing Listing) ([]Entry, error) {
 		return nil, err
 	}
 	if listing.External {
-		nodes = slices.Compact(model.SortByName(append(model.Forward.Reach(-1, nodes...).Sorted(), nodes...)))
+		nodes = slices.Compact(graph.SortByName(append(graph.Forward.Reach(-1, nodes...).Sorted(), nodes...)))
 	}
-	nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool {
+	nodes = slices.DeleteFunc(nodes, func(node *graph.Node) bool {
 		return node.Missing || excluded[node] || listing.NoHidden && isHidden(node.Name)
 	})
 	if listing.InOrder || listing.As != "" {
-		queue, err := model.NewQueue(nodes, Direction(command))
+		queue, err := graph.NewQueue(nodes, Direction(command))
 		if err != nil {
 			return nil, err
 		}
 		nodes = queue.Nodes
 	}
 	if listing.Reading {
-		for i, paths := range util.Map(nodes, func(node *model.Node) []string { return stack.listedReads(ctx, node) }) {
+		for i, paths := range util.Map(nodes, func(node *graph.Node) []string { return stack.listedReads(ctx, node) }) {
 			entry := details[nodes[i]]
 			for _, path := range paths {
-				entry.Reading = append(entry.Reading, r.Catalog.Name(path))
+				entry.Reading = append(entry.Reading, r.Index.Name(path))
 			}
 			slices.Sort(entry.Reading)
 			details[nodes[i]] = entry
@@ -93,7 +93,7 @@ func (r *Run) List(ctx context.Context, listing Listing) ([]Entry, error) {
 			entries[i].Why = stack.Why(node)
 		}
 		if listing.Dependencies {
-			entries[i].Dependencies = model.Names(node.Needs)
+			entries[i].Dependencies = graph.Names(node.Needs)
 		}
 	}
 	if err := errorsOf(nodes); err != nil && (listing.Dependencies || listing.InOrder) {
@@ -107,7 +107,7 @@ func (r *Run) inspect(target *unit.Target, listing Listing) (entry Entry, exclud
 		includes, _ := target.Includes()
 		entry.Include = map[string]string{}
 		for _, include := range includes {
-			entry.Include[include.Label] = r.Catalog.Name(include.File)
+			entry.Include[include.Label] = r.Index.Name(include.File)
 		}
 	}
 	if !listing.Exclude && listing.As == "" {

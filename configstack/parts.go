@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 )
 
@@ -28,14 +28,14 @@ func ParseGroupRange(text string) (GroupRange, error) {
 	return GroupRange{first, last}, nil
 }
 
-func (g GroupRange) narrow(queue *model.Queue) (*model.Queue, error) {
+func (g GroupRange) narrow(queue *graph.Queue) (*graph.Queue, error) {
 	if g == (GroupRange{}) {
 		return queue, nil
 	}
 	if count := len(queue.Groups()); g.Last > count {
 		return nil, fmt.Errorf(`--group %d: this stack has %d group(s). "tg dag groups" lists them.`, g.Last, count)
 	}
-	return queue.Narrow(func(node *model.Node) bool { return queue.Group(node) >= g.First && queue.Group(node) <= g.Last }), nil
+	return queue.Narrow(func(node *graph.Node) bool { return queue.Group(node) >= g.First && queue.Group(node) <= g.Last }), nil
 }
 
 // A Shard is --shard: the Index-th of Count parts, from 1. The zero value is the whole.
@@ -52,7 +52,7 @@ func ParseShard(text string) (Shard, error) {
 	return Shard{index, count}, nil
 }
 
-func (s Shard) narrow(queue *model.Queue, command terraform.Command) (*model.Queue, error) {
+func (s Shard) narrow(queue *graph.Queue, command terraform.Command) (*graph.Queue, error) {
 	if s == (Shard{}) {
 		return queue, nil
 	}
@@ -65,21 +65,21 @@ func (s Shard) narrow(queue *model.Queue, command terraform.Command) (*model.Que
 			}
 		}
 	}
-	return queue.Narrow(func(node *model.Node) bool { return parts[node] == s.Index-1 }), nil
+	return queue.Narrow(func(node *graph.Node) bool { return parts[node] == s.Index-1 }), nil
 }
 
 // deal gives each unit a part, by names and edges alone, so every machine
 // agrees. Units that are linked stay together if that leaves no part empty.
-func deal(queue *model.Queue, count int) map[*model.Node]int {
+func deal(queue *graph.Queue, count int) map[*graph.Node]int {
 	hands := linkedSets(queue)
 	if len(hands) < count {
 		hands = nil
 		for _, node := range queue.Nodes {
-			hands = append(hands, []*model.Node{node})
+			hands = append(hands, []*graph.Node{node})
 		}
 	}
-	slices.SortStableFunc(hands, func(a, b []*model.Node) int { return len(b) - len(a) })
-	parts, sizes := map[*model.Node]int{}, make([]int, min(count, len(hands)))
+	slices.SortStableFunc(hands, func(a, b []*graph.Node) int { return len(b) - len(a) })
+	parts, sizes := map[*graph.Node]int{}, make([]int, min(count, len(hands)))
 	for _, hand := range hands {
 		smallest := slices.Index(sizes, slices.Min(sizes))
 		sizes[smallest] += len(hand)
@@ -91,21 +91,21 @@ func deal(queue *model.Queue, count int) map[*model.Node]int {
 }
 
 // linkedSets splits a queue into sets between which there is no order.
-func linkedSets(queue *model.Queue) [][]*model.Node {
-	neighbours := map[*model.Node][]*model.Node{}
+func linkedSets(queue *graph.Queue) [][]*graph.Node {
+	neighbours := map[*graph.Node][]*graph.Node{}
 	for _, node := range queue.Nodes {
 		for _, before := range queue.Waits(node) {
 			neighbours[node], neighbours[before] = append(neighbours[node], before), append(neighbours[before], node)
 		}
 	}
-	var sets [][]*model.Node
-	seen := model.Set{}
+	var sets [][]*graph.Node
+	seen := graph.Set{}
 	for _, start := range queue.Nodes {
 		if seen[start] {
 			continue
 		}
 		seen[start] = true
-		set := []*model.Node{start}
+		set := []*graph.Node{start}
 		for i := 0; i < len(set); i++ {
 			for _, next := range neighbours[set[i]] {
 				if !seen[next] {
@@ -119,7 +119,7 @@ func linkedSets(queue *model.Queue) [][]*model.Node {
 }
 
 // checkAgreed keeps a unit from falling between the parts of machines that see different stacks.
-func checkAgreed(queue *model.Queue, agreed [][]string) error {
+func checkAgreed(queue *graph.Queue, agreed [][]string) error {
 	if agreed == nil {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 
 	"tg/config"
 	"tg/config/tfcode"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote/source"
 	"tg/shell/terraform"
@@ -45,7 +45,7 @@ type Read struct {
 
 // Reads returns the files and folders that a unit or a stack file reads, sorted.
 // It reads no state. Of a unit that cannot be evaluated it returns what is known.
-func (s *Stack) Reads(ctx context.Context, node *model.Node) []Read {
+func (s *Stack) Reads(ctx context.Context, node *graph.Node) []Read {
 	if from, absent := s.origins[node]; absent {
 		return from.shot.realReads(ctx, from.node)
 	}
@@ -62,7 +62,7 @@ func (s *Stack) Reads(ctx context.Context, node *model.Node) []Read {
 	return reads
 }
 
-func (s *Stack) addUnitReads(ctx context.Context, list readList, node *model.Node) {
+func (s *Stack) addUnitReads(ctx context.Context, list readList, node *graph.Node) {
 	target := s.run.Units.Target(ctx, node.Unit, s.command, nil)
 	list.addFiles(target.AllFiles(), node.File)
 	if hasSource, _ := target.HasSource(); hasSource || tfcode.HasCode(node.Path) {
@@ -200,10 +200,10 @@ func (l readList) sorted() []Read {
 }
 
 // listedReads returns the paths that reading= selects on.
-func (s *Stack) listedReads(ctx context.Context, node *model.Node) (paths []string) {
+func (s *Stack) listedReads(ctx context.Context, node *graph.Node) (paths []string) {
 	for _, read := range s.Reads(ctx, node) {
 		if read.Listed {
-			paths = append(paths, s.run.Catalog.Spell(read.Path))
+			paths = append(paths, s.run.Index.Canonical(read.Path))
 		}
 	}
 	return paths

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/shell/terraform"
@@ -15,13 +15,13 @@ import (
 
 // A Removal is a selected unit that a git range removes.
 type Removal struct {
-	Node *model.Node
+	Node *graph.Node
 	// Spared says why the unit is not destroyed. It is "" if the unit is in the queue.
 	Spared string
 }
 
 // CommandFor returns what a command means for one unit of many: a removed unit is destroyed.
-func CommandFor(node *model.Node, command terraform.Command) terraform.Command {
+func CommandFor(node *graph.Node, command terraform.Command) terraform.Command {
 	switch {
 	case !node.Removed || command.Destroys():
 	case command.Name == "plan":
@@ -33,10 +33,10 @@ func CommandFor(node *model.Node, command terraform.Command) terraform.Command {
 }
 
 // RemovedSince returns the commit that a removed unit is read from.
-func (s *Stack) RemovedSince(node *model.Node) string { return s.removed[node].shot.commit }
+func (s *Stack) RemovedSince(node *graph.Node) string { return s.removed[node].shot.commit }
 
 // removals decides which of the removed units among nodes are destroyed, and gives those their place in the graph.
-func (s *Stack) removals(ctx context.Context, selection Selection, nodes []*model.Node) (removals []Removal, err error) {
+func (s *Stack) removals(ctx context.Context, selection Selection, nodes []*graph.Node) (removals []Removal, err error) {
 	if !slices.Contains([]string{"plan", "apply", "destroy"}, s.command.Name) || s.command.Is("refresh-only") {
 		return nil, nil
 	}
@@ -60,12 +60,12 @@ func (s *Stack) removals(ctx context.Context, selection Selection, nodes []*mode
 	return removals, nil
 }
 
-func (s *Stack) wasRunnable(ctx context.Context, node *model.Node) bool {
+func (s *Stack) wasRunnable(ctx context.Context, node *graph.Node) bool {
 	from := s.removed[node]
 	return from.shot.link(ctx, from.shot.Nodes()) != nil || from.shot.isRunnable(ctx, from.node)
 }
 
-func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals []Removal, selected []*model.Node) error {
+func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals []Removal, selected []*graph.Node) error {
 	if err := s.discoverDependents(ctx, selection.GraphRoot); err != nil {
 		return err
 	}
@@ -81,10 +81,10 @@ func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals 
 			return fmt.Errorf("--filter-allow-destroy cannot destroy %s: %w", removals[i].Node.Name, err)
 		}
 	}
-	doomed := model.Set{}
+	doomed := graph.Set{}
 	for i, removal := range removals {
 		// What a unit needs stays for as long as that unit does.
-		for _, other := range model.Reverse.Reach(-1, s.removed[removal.Node].node).Sorted() {
+		for _, other := range graph.Reverse.Reach(-1, s.removed[removal.Node].node).Sorted() {
 			stays := s.removed[removal.Node].shot.nodeIn(s, other)
 			if stays != nil && stays.Removed && removal.Spared == "" && !slices.Contains(removals, Removal{Node: stays}) && !s.moved[stays] {
 				removals[i].Spared = "the removed unit " + stays.Name + " stays, and depends on it"
@@ -94,19 +94,19 @@ func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals 
 			doomed[removal.Node] = true
 		}
 	}
-	s.orderRemoved(doomed, model.NewSet(selected...))
+	s.orderRemoved(doomed, graph.NewSet(selected...))
 	return nil
 }
 
 // stateOwners returns the units of the repository by their states, and the new ones whose state is not known.
-func (s *Stack) stateOwners(ctx context.Context) (owners map[remote.Location]*model.Node, unsure []*model.Node) {
-	live := slices.DeleteFunc(s.Nodes(), func(node *model.Node) bool { return node.Stack || node.Missing || node.Removed })
-	owners = map[remote.Location]*model.Node{}
+func (s *Stack) stateOwners(ctx context.Context) (owners map[remote.Location]*graph.Node, unsure []*graph.Node) {
+	live := slices.DeleteFunc(s.Nodes(), func(node *graph.Node) bool { return node.Stack || node.Missing || node.Removed })
+	owners = map[remote.Location]*graph.Node{}
 	type found struct {
 		location remote.Location
 		unsure   bool
 	}
-	states := util.Map(live, func(node *model.Node) found {
+	states := util.Map(live, func(node *graph.Node) found {
 		location := s.plannedLocation(s.run.Units.Target(ctx, node.Unit, s.command, nil))
 		changed, added := s.history(ctx, node)
 		if location != (remote.Location{}) || !changed {
@@ -125,7 +125,7 @@ func (s *Stack) stateOwners(ctx context.Context) (owners map[remote.Location]*mo
 }
 
 // history reports whether any range changes a unit, and whether it may have added it.
-func (s *Stack) history(ctx context.Context, node *model.Node) (changed, added bool) {
+func (s *Stack) history(ctx context.Context, node *graph.Node) (changed, added bool) {
 	for _, compared := range s.comparisons {
 		if len(compared.reasons(ctx, node)) > 0 {
 			changed = true
@@ -136,11 +136,11 @@ func (s *Stack) history(ctx context.Context, node *model.Node) (changed, added b
 }
 
 // spares returns why a removed unit must stay, or "".
-func (s *Stack) spares(ctx context.Context, node *model.Node, owners map[remote.Location]*model.Node, unsure []*model.Node) (string, error) {
+func (s *Stack) spares(ctx context.Context, node *graph.Node, owners map[remote.Location]*graph.Node, unsure []*graph.Node) (string, error) {
 	const byHand = "Put it back, and destroy it before it is removed"
 	if holder := s.byPath[node.Path]; holder != nil {
-		if users := slices.DeleteFunc(slices.Clone(holder.NeededBy), func(user *model.Node) bool { return user.Removed }); len(users) > 0 {
-			return "", fmt.Errorf("%s still depends on it", strings.Join(model.Names(model.SortByName(users)), ", "))
+		if users := slices.DeleteFunc(slices.Clone(holder.NeededBy), func(user *graph.Node) bool { return user.Removed }); len(users) > 0 {
+			return "", fmt.Errorf("%s still depends on it", strings.Join(graph.Names(graph.SortByName(users)), ", "))
 		}
 	}
 	target := s.run.Units.Target(ctx, node.Unit, CommandFor(node, s.command), s.run.Outputs.For(node.Unit))
@@ -173,30 +173,30 @@ func (s *Stack) spares(ctx context.Context, node *model.Node, owners map[remote.
 
 // orderRemoved gives the units to be destroyed their edges. As in one Terraform
 // run, each goes after what depended on it, and if it can before what it depended on.
-func (s *Stack) orderRemoved(doomed, selected model.Set) {
-	connect := func(first, then *model.Node) {
+func (s *Stack) orderRemoved(doomed, selected graph.Set) {
+	connect := func(first, then *graph.Node) {
 		if s.command.Destroys() {
 			first, then = then, first
 		}
-		if !slices.Contains(then.Needs, first) && !model.Forward.Reach(-1, first)[then] {
-			then.Needs = model.SortByName(append(then.Needs, first))
+		if !slices.Contains(then.Needs, first) && !graph.Forward.Reach(-1, first)[then] {
+			then.Needs = graph.SortByName(append(then.Needs, first))
 			first.NeededBy = append(first.NeededBy, then)
 		}
 	}
 	nodes := doomed.Sorted()
 	for _, node := range nodes {
 		for _, need := range node.Needs {
-			need.NeededBy = slices.DeleteFunc(need.NeededBy, func(other *model.Node) bool { return other == node })
+			need.NeededBy = slices.DeleteFunc(need.NeededBy, func(other *graph.Node) bool { return other == node })
 		}
 		node.Needs = nil
 	}
-	for _, direction := range []model.Direction{model.Reverse, model.Forward} {
+	for _, direction := range []graph.Direction{graph.Reverse, graph.Forward} {
 		for _, node := range nodes {
 			from := s.removed[node]
 			for _, old := range direction.Reach(-1, from.node).Sorted() {
 				switch other := from.shot.nodeIn(s, old); {
 				case !selected[other] || other == node || other.Removed && !doomed[other]:
-				case direction == model.Reverse:
+				case direction == graph.Reverse:
 					connect(other, node)
 				default:
 					connect(node, other)

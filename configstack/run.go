@@ -7,16 +7,17 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/outputs"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/util"
 )
 
 // A Run is one run of tg: all that its steps share.
 type Run struct {
 	Units   *unit.Runner
-	Catalog *model.Catalog
+	Index   *graph.Index
 	Outputs *outputs.Reader
 	Console Console
 
@@ -51,15 +52,15 @@ const (
 // A Console is where a run shows itself. It must be safe for concurrent use.
 type Console interface {
 	// Begin comes before the first Start of a queue.
-	Begin(queue *model.Queue, layout Layout)
+	Begin(queue *graph.Queue, layout Layout)
 	// Start returns a unit's streams, which are good until End.
-	Start(node *model.Node) unit.Streams
+	Start(node *graph.Node) shell.Streams
 	// End comes once for each unit of the queue, started or not.
-	End(result model.Result)
+	End(result graph.Result)
 	// Confirm asks a question. It is an error if no one can answer.
 	Confirm(ctx context.Context, question string) (bool, error)
 	// ConfirmFor asks about a running unit, below all that it has printed.
-	ConfirmFor(ctx context.Context, node *model.Node, question string) (bool, error)
+	ConfirmFor(ctx context.Context, node *graph.Node, question string) (bool, error)
 }
 
 // Log returns tg's own log.

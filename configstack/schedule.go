@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"tg/configstack/model"
-	"tg/configstack/unit"
+	"tg/configstack/graph"
+	"tg/shell"
 )
 
 // A Schedule says how a queue is worked through.
@@ -25,16 +25,16 @@ type Schedule struct {
 func DefaultParallelism() int { return max(32, 4*runtime.NumCPU()) }
 
 // Work is what is done for one unit.
-type Work func(ctx context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error)
+type Work func(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error)
 
 // Each does work for every unit of a batch, as soon as those before it are done.
 // It returns a result for each, in the queue's order, when nothing is running any more.
-func (r *Run) Each(ctx context.Context, batch *Batch, schedule Schedule, work Work) []model.Result {
+func (r *Run) Each(ctx context.Context, batch *Selected, schedule Schedule, work Work) []graph.Result {
 	r.Units.Loader.FilesChanged() // The user may have added a file before answering a question.
 	r.Console.Begin(batch.Queue, schedule.Layout)
 	s := newScheduler(batch, schedule, r.Console)
 	// Workers are kept, because evaluation grows a goroutine's stack, which is slow.
-	starting, ended := make(chan *model.Node), make(chan model.Result)
+	starting, ended := make(chan *graph.Node), make(chan graph.Result)
 	defer close(starting)
 	for running, workers := 0, 0; ; running-- {
 		for running < s.Parallelism && len(s.ready) > 0 && ctx.Err() == nil && s.stopped == nil {
@@ -55,10 +55,10 @@ func (r *Run) Each(ctx context.Context, batch *Batch, schedule Schedule, work Wo
 	}
 }
 
-func (r *Run) do(ctx context.Context, node *model.Node, work Work) model.Result {
-	result := model.Result{Node: node, Status: model.Succeeded, Started: time.Now()}
+func (r *Run) do(ctx context.Context, node *graph.Node, work Work) graph.Result {
+	result := graph.Result{Node: node, Status: graph.Succeeded, Started: time.Now()}
 	if result.Outcome, result.Err = work(ctx, node, r.Console.Start(node)); result.Err != nil {
-		result.Status = model.Failed
+		result.Status = graph.Failed
 	}
 	result.Ended = time.Now()
 	return result
@@ -67,31 +67,31 @@ func (r *Run) do(ctx context.Context, node *model.Node, work Work) model.Result 
 type scheduler struct {
 	Schedule
 	console Console
-	ready   []*model.Node
+	ready   []*graph.Node
 	// waiting counts the units that each is still waiting for, and after is the other way round.
-	waiting map[*model.Node]int
-	after   map[*model.Node][]*model.Node
+	waiting map[*graph.Node]int
+	after   map[*graph.Node][]*graph.Node
 	// chain is the length of the longest chain that starts at each unit.
-	chain   map[*model.Node]int
-	results map[*model.Node]model.Result
+	chain   map[*graph.Node]int
+	results map[*graph.Node]graph.Result
 	// stopped is the unit whose failure ended a run under FailFast.
-	stopped *model.Node
+	stopped *graph.Node
 }
 
-func newScheduler(batch *Batch, schedule Schedule, console Console) *scheduler {
+func newScheduler(batch *Selected, schedule Schedule, console Console) *scheduler {
 	s := &scheduler{
-		Schedule: schedule, console: console, results: map[*model.Node]model.Result{},
-		waiting: map[*model.Node]int{}, after: map[*model.Node][]*model.Node{}, chain: map[*model.Node]int{},
+		Schedule: schedule, console: console, results: map[*graph.Node]graph.Result{},
+		waiting: map[*graph.Node]int{}, after: map[*graph.Node][]*graph.Node{}, chain: map[*graph.Node]int{},
 	}
 	if s.Layout == Alone {
 		s.Parallelism = 1
 	} else if s.Parallelism == 0 {
 		s.Parallelism = DefaultParallelism()
 	}
-	queue := batch.Queue.Narrow(func(node *model.Node) bool {
+	queue := batch.Queue.Narrow(func(node *graph.Node) bool {
 		reason, excluded := batch.Excluded[node]
 		if excluded {
-			s.record(model.Result{Node: node, Status: model.Excluded, Reason: reason})
+			s.record(graph.Result{Node: node, Status: graph.Excluded, Reason: reason})
 		}
 		return !excluded
 	})
@@ -105,12 +105,12 @@ func newScheduler(batch *Batch, schedule Schedule, console Console) *scheduler {
 			}
 		}
 	}
-	s.ready = slices.DeleteFunc(slices.Clone(queue.Nodes), func(node *model.Node) bool { return s.waiting[node] > 0 })
+	s.ready = slices.DeleteFunc(slices.Clone(queue.Nodes), func(node *graph.Node) bool { return s.waiting[node] > 0 })
 	return s
 }
 
 // next takes the ready unit with the longest chain after it, and of those the first by name.
-func (s *scheduler) next() *model.Node {
+func (s *scheduler) next() *graph.Node {
 	best := 0
 	for i, node := range s.ready {
 		if more := s.chain[node] - s.chain[s.ready[best]]; more > 0 || more == 0 && node.Name < s.ready[best].Name {
@@ -122,7 +122,7 @@ func (s *scheduler) next() *model.Node {
 	return node
 }
 
-func (s *scheduler) record(result model.Result) {
+func (s *scheduler) record(result graph.Result) {
 	if result.Started.IsZero() {
 		result.Started = time.Now()
 		result.Ended = result.Started
@@ -131,17 +131,17 @@ func (s *scheduler) record(result model.Result) {
 	s.console.End(result)
 }
 
-func (s *scheduler) end(result model.Result) {
+func (s *scheduler) end(result graph.Result) {
 	s.record(result)
-	if result.Status == model.Failed && s.FailFast && s.stopped == nil {
+	if result.Status == graph.Failed && s.FailFast && s.stopped == nil {
 		s.stopped = result.Node
 	}
 	for _, node := range s.after[result.Node] {
 		if _, ended := s.results[node]; ended {
 			continue
 		}
-		if result.Status != model.Succeeded && !s.IgnoreErrors {
-			s.end(model.Result{Node: node, Status: model.EarlyExit, Behind: result.Node})
+		if result.Status != graph.Succeeded && !s.IgnoreErrors {
+			s.end(graph.Result{Node: node, Status: graph.EarlyExit, Behind: result.Node})
 		} else if s.waiting[node]--; s.waiting[node] == 0 {
 			s.ready = append(s.ready, node)
 		}
@@ -149,13 +149,13 @@ func (s *scheduler) end(result model.Result) {
 }
 
 // finish accounts for the units that never started.
-func (s *scheduler) finish(queue *model.Queue) []model.Result {
-	var results []model.Result
+func (s *scheduler) finish(queue *graph.Queue) []graph.Result {
+	var results []graph.Result
 	for _, node := range queue.Nodes {
 		if _, ended := s.results[node]; !ended && s.stopped != nil {
-			s.record(model.Result{Node: node, Status: model.EarlyExit, Behind: s.stopped, Reason: "--fail-fast"})
+			s.record(graph.Result{Node: node, Status: graph.EarlyExit, Behind: s.stopped, Reason: "--fail-fast"})
 		} else if !ended {
-			s.record(model.Result{Node: node, Status: model.EarlyExit, Reason: "interrupted"})
+			s.record(graph.Result{Node: node, Status: graph.EarlyExit, Reason: "interrupted"})
 		}
 		results = append(results, s.results[node])
 	}

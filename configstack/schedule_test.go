@@ -12,22 +12,23 @@ import (
 	"pgregory.net/rapid"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 )
 
 type silentConsole struct{ Console }
 
-func (silentConsole) Begin(*model.Queue, Layout)     {}
-func (silentConsole) Start(*model.Node) unit.Streams { return unit.Streams{} }
-func (silentConsole) End(model.Result)               {}
+func (silentConsole) Begin(*graph.Queue, Layout)      {}
+func (silentConsole) Start(*graph.Node) shell.Streams { return shell.Streams{} }
+func (silentConsole) End(graph.Result)                {}
 
 // drawQueue makes a graph without cycles, and selects some of it.
-func drawQueue(t *rapid.T) *model.Queue {
-	var nodes, selected []*model.Node
+func drawQueue(t *rapid.T) *graph.Queue {
+	var nodes, selected []*graph.Node
 	for _, i := range rapid.Permutation([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).Draw(t, "names") {
-		node := &model.Node{Name: fmt.Sprint("unit", i)}
+		node := &graph.Node{Name: fmt.Sprint("unit", i)}
 		for _, need := range nodes {
 			if rapid.IntRange(0, 4).Draw(t, "edge") == 4 {
 				node.Needs, need.NeededBy = append(node.Needs, need), append(need.NeededBy, node)
@@ -37,7 +38,7 @@ func drawQueue(t *rapid.T) *model.Queue {
 			selected = append(selected, node)
 		}
 	}
-	queue, err := model.NewQueue(selected, model.Direction(rapid.Bool().Draw(t, "reverse")))
+	queue, err := graph.NewQueue(selected, graph.Direction(rapid.Bool().Draw(t, "reverse")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,8 +46,8 @@ func drawQueue(t *rapid.T) *model.Queue {
 }
 
 // selectedBefore returns all that comes before a node in the queue, by any way.
-func selectedBefore(queue *model.Queue, node *model.Node) []*model.Node {
-	return slices.DeleteFunc(queue.Direction.Reach(-1, node).Sorted(), func(n *model.Node) bool { return !slices.Contains(queue.Nodes, n) })
+func selectedBefore(queue *graph.Queue, node *graph.Node) []*graph.Node {
+	return slices.DeleteFunc(queue.Direction.Reach(-1, node).Sorted(), func(n *graph.Node) bool { return !slices.Contains(queue.Nodes, n) })
 }
 
 func TestAGroupIsOneMoreThanTheHighestBeforeIt(t *testing.T) {
@@ -67,18 +68,18 @@ func TestAGroupIsOneMoreThanTheHighestBeforeIt(t *testing.T) {
 func TestEachKeepsOrderAndStopsOnlyDependents(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		queue, limit := drawQueue(t), rapid.IntRange(1, 4).Draw(t, "parallelism")
-		fails := model.Set{}
+		fails := graph.Set{}
 		for _, node := range queue.Nodes {
 			fails[node] = rapid.IntRange(0, 5).Draw(t, "fails") == 5
 		}
 		var mu sync.Mutex
 		var faults []string
-		done, running := model.Set{}, 0
+		done, running := graph.Set{}, 0
 		run := &Run{Units: &unit.Runner{Loader: &config.Loader{}}, Console: silentConsole{}}
-		results := run.Each(context.Background(), &Batch{Queue: queue}, Schedule{Parallelism: limit, Layout: Prefixed},
-			func(_ context.Context, node *model.Node, _ unit.Streams) (model.Outcome, error) {
+		results := run.Each(context.Background(), &Selected{Queue: queue}, Schedule{Parallelism: limit, Layout: Prefixed},
+			func(_ context.Context, node *graph.Node, _ shell.Streams) (graph.Outcome, error) {
 				mu.Lock()
-				if running++; running > limit || slices.ContainsFunc(selectedBefore(queue, node), func(n *model.Node) bool { return !done[n] }) {
+				if running++; running > limit || slices.ContainsFunc(selectedBefore(queue, node), func(n *graph.Node) bool { return !done[n] }) {
 					faults = append(faults, node.Name)
 				}
 				mu.Unlock()
@@ -86,20 +87,20 @@ func TestEachKeepsOrderAndStopsOnlyDependents(t *testing.T) {
 				mu.Lock()
 				defer mu.Unlock()
 				if running--; fails[node] {
-					return model.Outcome{}, errors.New("told to fail")
+					return graph.Outcome{}, errors.New("told to fail")
 				}
 				done[node] = true
-				return model.Outcome{}, nil
+				return graph.Outcome{}, nil
 			})
 		if len(faults) > 0 || len(results) != len(queue.Nodes) {
 			t.Fatalf("started too early: %q; %d results for %d units", faults, len(results), len(queue.Nodes))
 		}
 		for _, result := range results {
-			want := model.Succeeded
-			if slices.ContainsFunc(selectedBefore(queue, result.Node), func(n *model.Node) bool { return fails[n] }) {
-				want = model.EarlyExit
+			want := graph.Succeeded
+			if slices.ContainsFunc(selectedBefore(queue, result.Node), func(n *graph.Node) bool { return fails[n] }) {
+				want = graph.EarlyExit
 			} else if fails[result.Node] {
-				want = model.Failed
+				want = graph.Failed
 			}
 			if result.Status != want {
 				t.Fatalf("%s ended as %q, want %q", result.Node.Name, result.Status, want)
@@ -111,7 +112,7 @@ func TestEachKeepsOrderAndStopsOnlyDependents(t *testing.T) {
 func TestShardsCoverEachUnitOnceAndNeverRace(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		queue, count := drawQueue(t), rapid.IntRange(1, 12).Draw(t, "shards")
-		var all []*model.Node
+		var all []*graph.Node
 		for index := 1; index <= count; index++ {
 			part, err := Shard{index, count}.narrow(queue, terraform.Parse("plan"))
 			if err != nil {
@@ -125,7 +126,7 @@ func TestShardsCoverEachUnitOnceAndNeverRace(t *testing.T) {
 				}
 			}
 		}
-		if got, want := model.Names(model.SortByName(all)), model.Names(model.SortByName(slices.Clone(queue.Nodes))); !slices.Equal(got, want) {
+		if got, want := graph.Names(graph.SortByName(all)), graph.Names(graph.SortByName(slices.Clone(queue.Nodes))); !slices.Equal(got, want) {
 			t.Fatalf("the parts hold %q, want %q", got, want)
 		}
 	})

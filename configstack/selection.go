@@ -9,7 +9,7 @@ import (
 	"tg/config"
 	"tg/config/tfcode"
 	"tg/configstack/filter"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -52,25 +52,25 @@ type Selection struct {
 	Agreed [][]string
 }
 
-// A Batch is the units that one command runs, in their order.
-type Batch struct {
+// A Selected is the units that one command runs, in their order.
+type Selected struct {
 	Stack *Stack
 	// Whole is the selection before --group and --shard.
-	Whole *model.Queue
+	Whole *graph.Queue
 	// Queue is what this process is to do.
-	Queue *model.Queue
+	Queue *graph.Queue
 	// Excluded says why some of Queue will not run. They keep their groups, so
 	// that a group is the same for every command.
-	Excluded map[*model.Node]string
+	Excluded map[*graph.Node]string
 	// Removals are the selected units that a git range removes.
 	Removals []Removal
 }
 
 // Direction returns the order that a command runs in.
-func Direction(command terraform.Command) model.Direction { return model.Direction(command.Destroys()) }
+func Direction(command terraform.Command) graph.Direction { return graph.Direction(command.Destroys()) }
 
 // Pick returns the nodes that a selection names, sorted, whether they can run or not.
-func (s *Stack) Pick(ctx context.Context, selection Selection) ([]*model.Node, error) {
+func (s *Stack) Pick(ctx context.Context, selection Selection) ([]*graph.Node, error) {
 	nodes, err := s.inScope(ctx, selection)
 	switch {
 	case err != nil:
@@ -82,22 +82,22 @@ func (s *Stack) Pick(ctx context.Context, selection Selection) ([]*model.Node, e
 }
 
 // below generates the stack files first, if there are any.
-func (s *Stack) below(ctx context.Context, selection Selection) ([]*model.Node, error) {
-	found, err := s.Find(ctx, s.run.Catalog.Root())
+func (s *Stack) below(ctx context.Context, selection Selection) ([]*graph.Node, error) {
+	found, err := s.Find(ctx, s.run.Index.Root())
 	if err == nil && !selection.Generation.Off && hasStackFile(found) {
 		if _, err = s.run.Generate(ctx, selection, s.command); err == nil {
 			clear(s.byPath)
-			_, err = s.Find(ctx, s.run.Catalog.Root())
+			_, err = s.Find(ctx, s.run.Index.Root())
 		}
 	}
 	return s.Own(), err
 }
 
-func (s *Stack) inScope(ctx context.Context, selection Selection) ([]*model.Node, error) {
+func (s *Stack) inScope(ctx context.Context, selection Selection) ([]*graph.Node, error) {
 	if selection.Scope == Below {
 		return s.below(ctx, selection)
 	}
-	units, err := s.run.Catalog.Here()
+	units, err := s.run.Index.Here()
 	if err != nil {
 		return nil, err
 	}
@@ -105,21 +105,21 @@ func (s *Stack) inScope(ctx context.Context, selection Selection) ([]*model.Node
 	if err != nil {
 		return nil, err
 	}
-	picked := model.Set{}
+	picked := graph.Set{}
 	switch selection.Scope {
 	case Dependents:
 		if err := s.DiscoverAround(ctx, selection.GraphRoot); err != nil {
 			return nil, err
 		}
-		picked = model.Reverse.Reach(-1, here...)
+		picked = graph.Reverse.Reach(-1, here...)
 	case Dependencies, HereAndDependencies:
 		if err := errorsOf(here); err != nil {
 			return nil, err
 		}
-		picked = model.Forward.Reach(-1, here...)
+		picked = graph.Forward.Reach(-1, here...)
 		for node := range picked {
 			// A plain Terraform folder is read, and runs only if it is declared a unit.
-			picked[node] = node.File != "" || s.run.Catalog.IsPlainUnit(node.Path)
+			picked[node] = node.File != "" || s.run.Index.IsPlainUnit(node.Path)
 		}
 	}
 	for _, node := range here {
@@ -131,7 +131,7 @@ func (s *Stack) inScope(ctx context.Context, selection Selection) ([]*model.Node
 // DiscoverAround adds the units under root, or else of the git repository, so that dependents are known.
 func (s *Stack) DiscoverAround(ctx context.Context, root string) error {
 	if root == "" {
-		here := s.run.Catalog.Root()
+		here := s.run.Index.Root()
 		top, resolved, err := util.RepoRoot(here)
 		if err != nil {
 			return fmt.Errorf("%w; say with --graph-root where to look for dependents", err)
@@ -148,7 +148,7 @@ func (s *Stack) DiscoverAround(ctx context.Context, root string) error {
 }
 
 // Select finds and orders the units for a command. It runs no Terraform and reads no state.
-func (r *Run) Select(ctx context.Context, selection Selection, command terraform.Command) (*Batch, error) {
+func (r *Run) Select(ctx context.Context, selection Selection, command terraform.Command) (*Selected, error) {
 	stack := r.NewStack(command)
 	nodes, err := stack.Pick(ctx, selection)
 	if err != nil {
@@ -158,19 +158,19 @@ func (r *Run) Select(ctx context.Context, selection Selection, command terraform
 	if err != nil {
 		return nil, err
 	}
-	nodes = model.NewSet(append(nodes, also...)...).Sorted()
+	nodes = graph.NewSet(append(nodes, also...)...).Sorted()
 	for _, compared := range stack.comparisons {
 		if err := compared.checkCheckout(ctx, nodes); err != nil {
 			return nil, err
 		}
 	}
-	batch := &Batch{Stack: stack}
+	batch := &Selected{Stack: stack}
 	if batch.Removals, err = stack.removals(ctx, selection, nodes); err != nil {
 		return nil, err
 	}
 	if selection.Scope != Here {
-		runnable := util.Map(nodes, func(node *model.Node) bool { return stack.isRunnable(ctx, node) })
-		var kept []*model.Node
+		runnable := util.Map(nodes, func(node *graph.Node) bool { return stack.isRunnable(ctx, node) })
+		var kept []*graph.Node
 		for i, node := range nodes {
 			if runnable[i] || slices.Contains(batch.Removals, Removal{Node: node}) {
 				kept = append(kept, node)
@@ -181,10 +181,10 @@ func (r *Run) Select(ctx context.Context, selection Selection, command terraform
 	if err := errorsOf(nodes); err != nil {
 		return nil, err
 	}
-	if err := model.FindCycle(nodes, model.Forward); err != nil {
+	if err := graph.FindCycle(nodes, graph.Forward); err != nil {
 		return nil, err
 	}
-	if batch.Whole, err = model.NewQueue(nodes, Direction(command)); err != nil {
+	if batch.Whole, err = graph.NewQueue(nodes, Direction(command)); err != nil {
 		return nil, err
 	}
 	if err := checkAgreed(batch.Whole, selection.Agreed); err != nil {
@@ -201,7 +201,7 @@ func (r *Run) Select(ctx context.Context, selection Selection, command terraform
 }
 
 // isRunnable is false for a folder that only holds configuration for others, such as a root terragrunt.hcl.
-func (s *Stack) isRunnable(ctx context.Context, node *model.Node) bool {
+func (s *Stack) isRunnable(ctx context.Context, node *graph.Node) bool {
 	if node.Stack || node.Missing || node.Removed {
 		return false
 	}
@@ -216,7 +216,7 @@ func (s *Stack) isRunnable(ctx context.Context, node *model.Node) bool {
 	return !s.included[node.File] && slices.ContainsFunc(generated, func(path string) bool { return path == "" || tfcode.IsCode(path) })
 }
 
-func errorsOf(nodes []*model.Node) error {
+func errorsOf(nodes []*graph.Node) error {
 	var errs []error
 	for _, node := range nodes {
 		errs = append(errs, node.Err)
@@ -230,8 +230,8 @@ func joinDistinct(all []error) error {
 	var errs []error
 	seen := map[string]bool{}
 	for _, err := range all {
-		if err != nil && !seen[model.Cause(err)] {
-			seen[model.Cause(err)] = true
+		if err != nil && !seen[graph.Cause(err)] {
+			seen[graph.Cause(err)] = true
 			errs = append(errs, err)
 		}
 	}

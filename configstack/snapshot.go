@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/configstack/generate"
-	"tg/configstack/model"
+	"tg/configstack/graph"
+	"tg/configstack/stackfile"
 	"tg/shell/git"
 	"tg/util"
 )
@@ -25,7 +25,7 @@ type snapshot struct {
 	top, realTop string
 	commit       string
 	// units holds the nodes by the path that they have in the checkout.
-	units map[string]*model.Node
+	units map[string]*graph.Node
 	// generated holds, by those paths, a digest of each file that stack files generate.
 	generated map[string]string
 	// failed holds the folders, in the checkout, of the stack files and environments whose units are not known.
@@ -53,11 +53,11 @@ func (s *Stack) snapshot(ctx context.Context, repo git.Repo, commit string) (*sn
 }
 
 func (shot *snapshot) find(ctx context.Context) error {
-	here, err := filepath.EvalSymlinks(shot.run.Catalog.Root())
+	here, err := filepath.EvalSymlinks(shot.run.Index.Root())
 	if err != nil {
 		return err
 	}
-	shot.units = map[string]*model.Node{}
+	shot.units = map[string]*graph.Node{}
 	dir := filepath.Join(shot.top, util.Rel(shot.realTop, here))
 	if !util.IsDir(dir) {
 		return nil
@@ -78,9 +78,9 @@ func (shot *snapshot) find(ctx context.Context) error {
 	return err
 }
 
-func (shot *snapshot) generate(ctx context.Context, nodes []*model.Node) error {
+func (shot *snapshot) generate(ctx context.Context, nodes []*graph.Node) error {
 	stacks := stacksAmong(nodes)
-	generator := generate.Generator{Units: shot.run.Units, Command: shot.command, NoValidate: true}
+	generator := stackfile.Generator{Units: shot.run.Units, Command: shot.command, NoValidate: true}
 	for _, stack := range stacks {
 		if _, nested := generator.Made[stack.Path]; nested || isGeneratedBy(stacks, stack.Path) {
 			continue
@@ -88,7 +88,7 @@ func (shot *snapshot) generate(ctx context.Context, nodes []*model.Node) error {
 		if err := generator.Stack(ctx, stack.Path); err != nil && ctx.Err() == nil {
 			shot.failed = append(shot.failed, shot.real(stack.Path))
 			shot.run.Log().Warnf("%s cannot be generated as of commit %.10s, so all its units count as changed, and none as removed:\n%s",
-				shot.run.Catalog.Name(shot.real(stack.File)), shot.commit, err)
+				shot.run.Index.Name(shot.real(stack.File)), shot.commit, err)
 		}
 	}
 	shot.generated = map[string]string{}
@@ -114,11 +114,11 @@ func (shot *snapshot) real(path string) string {
 	if path == "" || !util.Within(shot.top, path) {
 		return path
 	}
-	return shot.run.Catalog.Spell(filepath.Join(shot.realTop, util.Rel(shot.top, path)))
+	return shot.run.Index.Canonical(filepath.Join(shot.realTop, util.Rel(shot.top, path)))
 }
 
 // realReads returns what a unit of the export reads, by the checkout's paths.
-func (shot *snapshot) realReads(ctx context.Context, node *model.Node) (reads []Read) {
+func (shot *snapshot) realReads(ctx context.Context, node *graph.Node) (reads []Read) {
 	for _, read := range shot.Reads(ctx, node) {
 		read.Path = shot.real(read.Path)
 		reads = append(reads, read)
@@ -127,21 +127,21 @@ func (shot *snapshot) realReads(ctx context.Context, node *model.Node) (reads []
 }
 
 // nodeIn returns the node that s has for one of the snapshot's, or nil.
-func (shot *snapshot) nodeIn(s *Stack, node *model.Node) *model.Node {
+func (shot *snapshot) nodeIn(s *Stack, node *graph.Node) *graph.Node {
 	return cmp.Or(s.absent[shot.real(node.Path)], s.byPath[shot.real(node.Path)])
 }
 
 // An origin is where a unit that the checkout lacks is defined.
 type origin struct {
 	shot *snapshot
-	node *model.Node
+	node *graph.Node
 }
 
 // addAbsent returns the node for a snapshot's unit at a path of the checkout.
-func (s *Stack) addAbsent(shot *snapshot, path string) *model.Node {
+func (s *Stack) addAbsent(shot *snapshot, path string) *graph.Node {
 	if s.absent[path] == nil {
 		from := shot.units[path]
-		node := &model.Node{Unit: from.Unit, Name: s.run.Catalog.Name(path), Stack: from.Stack, Absent: true}
+		node := &graph.Node{Unit: from.Unit, Name: s.run.Index.Name(path), Stack: from.Stack, Absent: true}
 		node.Path, node.Dir, node.File = path, shot.real(from.Dir), shot.real(from.File)
 		s.absent[path], s.origins[node] = node, origin{shot, from}
 	}
@@ -149,7 +149,7 @@ func (s *Stack) addAbsent(shot *snapshot, path string) *model.Node {
 }
 
 // home returns the stack and the node by which a unit can be evaluated.
-func (s *Stack) home(node *model.Node) (*Stack, *model.Node) {
+func (s *Stack) home(node *graph.Node) (*Stack, *graph.Node) {
 	if from, absent := s.origins[node]; absent {
 		return from.shot.Stack, from.node
 	}

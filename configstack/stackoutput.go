@@ -11,16 +11,16 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
-	"tg/configstack/generate"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/outputs"
+	"tg/configstack/stackfile"
 	"tg/util"
 )
 
 // A stackMember is a generated unit, with the labels that lead to it.
 type stackMember struct {
 	labels []string
-	node   *model.Node
+	node   *graph.Node
 }
 
 // StackOutputs returns the outputs of the generated units by their labels,
@@ -35,7 +35,7 @@ func (r *Run) StackOutputs(ctx context.Context, selection Selection, under []str
 	if err != nil {
 		return cty.NilVal, err
 	}
-	selected := model.NewSet(picked...)
+	selected := graph.NewSet(picked...)
 	members = slices.DeleteFunc(members, func(m stackMember) bool {
 		shared := min(len(m.labels), len(under))
 		return !selected[m.node] || !slices.Equal(m.labels[:shared], under[:shared])
@@ -48,7 +48,7 @@ func (r *Run) StackOutputs(ctx context.Context, selection Selection, under []str
 		got.value, got.err = r.outputsOf(ctx, m.node)
 		return got
 	})
-	values := map[*model.Node]cty.Value{}
+	values := map[*graph.Node]cty.Value{}
 	var errs []error
 	for i, got := range reads {
 		node := members[i].node
@@ -64,7 +64,7 @@ func (r *Run) StackOutputs(ctx context.Context, selection Selection, under []str
 }
 
 // outputsOf is null for a unit that is excluded from output.
-func (r *Run) outputsOf(ctx context.Context, node *model.Node) (cty.Value, error) {
+func (r *Run) outputsOf(ctx context.Context, node *graph.Node) (cty.Value, error) {
 	control, err := r.Units.Target(ctx, node.Unit, outputs.Command(), nil).Control()
 	if err != nil || control.Exclude.Applies("output") {
 		return cty.NullVal(cty.EmptyObject), err
@@ -74,7 +74,7 @@ func (r *Run) outputsOf(ctx context.Context, node *model.Node) (cty.Value, error
 }
 
 // nest makes an object of the members' values, by their labels from depth on.
-func nest(members []stackMember, depth int, values map[*model.Node]cty.Value) (cty.Value, error) {
+func nest(members []stackMember, depth int, values map[*graph.Node]cty.Value) (cty.Value, error) {
 	groups := map[string][]stackMember{}
 	for _, member := range members {
 		groups[member.labels[depth]] = append(groups[member.labels[depth]], member)
@@ -104,7 +104,7 @@ func (s *Stack) members(ctx context.Context) (members []stackMember, err error) 
 	var visit func(dir string, labels []string) error
 	visit = func(dir string, labels []string) error {
 		seen[dir] = true
-		found, err := generate.Evaluate(ctx, s.run.Units, dir, s.command).StackEntries()
+		found, err := stackfile.Evaluate(ctx, s.run.Units, dir, s.command).StackEntries()
 		for _, member := range found {
 			path := append(slices.Clip(labels), member.Name)
 			if member.IsStack && err == nil && util.IsFile(filepath.Join(member.Dir, config.StackFileName)) {
@@ -117,7 +117,7 @@ func (s *Stack) members(ctx context.Context) (members []stackMember, err error) 
 	}
 	stacks := stacksAmong(s.Own())
 	if len(stacks) == 0 {
-		return nil, fmt.Errorf("there is no %s at or below %s", config.StackFileName, s.run.Catalog.Root())
+		return nil, fmt.Errorf("there is no %s at or below %s", config.StackFileName, s.run.Index.Root())
 	}
 	for _, stack := range stacks {
 		if !seen[stack.Path] && !isGeneratedBy(stacks, stack.Path) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/configstack/generate"
-	"tg/configstack/model"
+	"tg/configstack/graph"
+	"tg/configstack/stackfile"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -16,33 +16,33 @@ import (
 // Generation says how stack files are generated before their units are looked for.
 type Generation struct{ Off, NoValidate bool }
 
-func hasStackFile(nodes []*model.Node) bool {
-	return slices.ContainsFunc(nodes, func(node *model.Node) bool { return node.Stack })
+func hasStackFile(nodes []*graph.Node) bool {
+	return slices.ContainsFunc(nodes, func(node *graph.Node) bool { return node.Stack })
 }
 
-func stacksAmong(nodes []*model.Node) []*model.Node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node *model.Node) bool { return !node.Stack })
+func stacksAmong(nodes []*graph.Node) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node *graph.Node) bool { return !node.Stack })
 }
 
 // stackFiles returns the stack files below the working folder, outer ones first.
 // Only the filters that name type=stack choose among them: the others are about units.
-func (r *Run) stackFiles(ctx context.Context, selection Selection, command terraform.Command) ([]*model.Node, error) {
+func (r *Run) stackFiles(ctx context.Context, selection Selection, command terraform.Command) ([]*graph.Node, error) {
 	stack := r.NewStack(command)
-	nodes, err := stack.Find(ctx, r.Catalog.Root())
+	nodes, err := stack.Find(ctx, r.Index.Root())
 	if err == nil {
 		err = errorsOf(nodes)
 	}
 	if queries := selection.Filters.Stacks(); err == nil && len(queries) > 0 {
 		nodes, err = stack.filter(ctx, Selection{Filters: queries}, nodes)
 	}
-	nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool { return !node.Stack || node.Absent })
-	slices.SortFunc(nodes, func(a, b *model.Node) int { return strings.Compare(a.Path, b.Path) })
+	nodes = slices.DeleteFunc(nodes, func(node *graph.Node) bool { return !node.Stack || node.Absent })
+	slices.SortFunc(nodes, func(a, b *graph.Node) int { return strings.Compare(a.Path, b.Path) })
 	return nodes, err
 }
 
 // isGeneratedBy reports whether path is in the folder that one of the stacks generates into.
-func isGeneratedBy(stacks []*model.Node, path string) bool {
-	return slices.ContainsFunc(stacks, func(stack *model.Node) bool { return util.Within(filepath.Join(stack.Path, config.StackDirName), path) })
+func isGeneratedBy(stacks []*graph.Node, path string) bool {
+	return slices.ContainsFunc(stacks, func(stack *graph.Node) bool { return util.Within(filepath.Join(stack.Path, config.StackDirName), path) })
 }
 
 // Generate generates the stack files below the working folder, and returns how many it found.
@@ -51,7 +51,7 @@ func (r *Run) Generate(ctx context.Context, selection Selection, command terrafo
 	if err != nil {
 		return 0, err
 	}
-	generator := generate.Generator{Units: r.Units, Command: command, NoValidate: selection.Generation.NoValidate}
+	generator := stackfile.Generator{Units: r.Units, Command: command, NoValidate: selection.Generation.NoValidate}
 	for _, stack := range stacks {
 		if _, nested := generator.Made[stack.Path]; nested || isGeneratedBy(stacks, stack.Path) {
 			continue
@@ -83,8 +83,8 @@ func (r *Run) lockStack(ctx context.Context, dir string) (unlock func(), err err
 
 // sweep deals with the folders of blocks that have left their stack file. As in
 // Terragrunt they stay, and go on running, until --source-update or "stack clean".
-func (r *Run) sweep(ctx context.Context, stacks []*model.Node) error {
-	var left []*model.Node
+func (r *Run) sweep(ctx context.Context, stacks []*graph.Node) error {
+	var left []*graph.Node
 	for _, stack := range stacks {
 		dir := filepath.Join(stack.Path, config.StackDirName)
 		if isGeneratedBy(stacks, stack.Path) || !util.IsDir(dir) {
@@ -101,7 +101,7 @@ func (r *Run) sweep(ctx context.Context, stacks []*model.Node) error {
 		case !r.Units.SourceUpdate || r.holdsGenerated(node.Path):
 			r.Log().Warnf(`%s is in no stack file any more. It stays until "tg stack clean"; destroy it before that.`, node.Name)
 		case util.IsDir(node.Path):
-			states, err := generate.Remove(node.Path)
+			states, err := stackfile.Remove(node.Path)
 			r.Units.Loader.FilesChanged()
 			r.noteKept(states)
 			if err != nil {
@@ -113,7 +113,7 @@ func (r *Run) sweep(ctx context.Context, stacks []*model.Node) error {
 }
 
 // wasGenerated reports whether this run has written a unit's file.
-func (r *Run) wasGenerated(node *model.Node) bool {
+func (r *Run) wasGenerated(node *graph.Node) bool {
 	for below, dir := "", node.Dir; dir != below; below, dir = dir, filepath.Dir(dir) {
 		if files, made := r.generated[dir]; made && (node.File == "" || slices.Contains(files, util.Rel(dir, node.File))) {
 			return true
@@ -134,7 +134,7 @@ func (r *Run) holdsGenerated(path string) bool {
 func (r *Run) noteKept(states []string) {
 	for _, state := range states {
 		if !strings.HasSuffix(state, ".backup") {
-			r.Log().Warnf("kept the state %s", r.Catalog.Name(state))
+			r.Log().Warnf("kept the state %s", r.Index.Name(state))
 		}
 	}
 }
@@ -147,7 +147,7 @@ func (r *Run) CleanStacks(ctx context.Context, selection Selection) error {
 	}
 	dirs := []string{}
 	if len(selection.Filters.Stacks()) == 0 { // Its stack file may be gone.
-		dirs = append(dirs, r.Catalog.Root())
+		dirs = append(dirs, r.Index.Root())
 	}
 	for _, stack := range stacks {
 		if !isGeneratedBy(stacks, stack.Path) {
@@ -155,7 +155,7 @@ func (r *Run) CleanStacks(ctx context.Context, selection Selection) error {
 		}
 	}
 	for _, dir := range slices.Compact(dirs) {
-		states, err := generate.Clean(dir)
+		states, err := stackfile.Clean(dir)
 		r.noteKept(states)
 		if err != nil {
 			return err
@@ -165,13 +165,13 @@ func (r *Run) CleanStacks(ctx context.Context, selection Selection) error {
 }
 
 // addStackReads adds what a stack file reads, its local sources, and what it generates.
-func (s *Stack) addStackReads(ctx context.Context, list readList, node *model.Node) {
-	target := generate.Evaluate(ctx, s.run.Units, node.Path, s.command)
+func (s *Stack) addStackReads(ctx context.Context, list readList, node *graph.Node) {
+	target := stackfile.Evaluate(ctx, s.run.Units, node.Path, s.command)
 	components, _ := target.Components()
 	list.addFiles(target.Files(), node.File)
 	for _, component := range components {
 		list.add(component.Dir, WholeTree, false)
-		if _, address, err := generate.Source(s.run.Units, node.Path, component); err == nil {
+		if _, address, err := stackfile.Source(s.run.Units, node.Path, component); err == nil {
 			if root, local := address.LocalRoot(); local {
 				list.add(filepath.Join(root, address.Subdir()), WholeTree, false)
 			}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 	"tg/shell/toolchain"
 	"tg/util"
@@ -27,15 +27,15 @@ type UnitTool struct {
 }
 
 // ChooseTools applies one of the resolver's methods to each unit. It returns what it could choose, by path, and the errors of the rest.
-func (r *Run) ChooseTools(ctx context.Context, nodes []*model.Node,
+func (r *Run) ChooseTools(ctx context.Context, nodes []*graph.Node,
 	choose func(*toolchain.Resolver, context.Context, toolchain.Request) (toolchain.Choice, error),
 ) ([]UnitTool, error) {
 	type answer struct {
 		tool UnitTool
 		err  error
 	}
-	nodes = model.SortByName(slices.Clone(nodes))
-	answers := util.Map(nodes, func(node *model.Node) answer {
+	nodes = graph.SortByName(slices.Clone(nodes))
+	answers := util.Map(nodes, func(node *graph.Node) answer {
 		request, err := r.Units.Target(ctx, node.Unit, terraform.Parse("plan"), nil).PeekToolRequest(ctx)
 		if err != nil {
 			return answer{err: err}
@@ -55,7 +55,7 @@ func (r *Run) ChooseTools(ctx context.Context, nodes []*model.Node,
 	for i, a := range answers {
 		if a.err == nil {
 			tools = append(tools, a.tool)
-		} else if cause := model.Cause(a.err); !seen[cause] {
+		} else if cause := graph.Cause(a.err); !seen[cause] {
 			seen[cause] = true
 			errs = append(errs, fmt.Errorf("%s: %w", nodes[i].Name, a.err))
 		}

@@ -11,8 +11,8 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/configstack/generate"
-	"tg/configstack/model"
+	"tg/configstack/graph"
+	"tg/configstack/stackfile"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
@@ -29,7 +29,7 @@ type Validation struct {
 
 // A Finding is what is wrong with one unit.
 type Finding struct {
-	Node     *model.Node
+	Node     *graph.Node
 	Problems []hclfile.Problem
 }
 
@@ -42,9 +42,9 @@ func (r *Run) Validate(ctx context.Context, validation Validation) ([]Finding, e
 	if err != nil {
 		return nil, err
 	}
-	findings := util.Map(nodes, func(node *model.Node) Finding {
+	findings := util.Map(nodes, func(node *graph.Node) Finding {
 		if node.Stack {
-			_, err := generate.Evaluate(ctx, r.Units, node.Path, command).Components()
+			_, err := stackfile.Evaluate(ctx, r.Units, node.Path, command).Components()
 			return Finding{Node: node, Problems: problemsOf(err, node)}
 		}
 		// A root terragrunt.hcl has meaning only for the units that include it, which show its mistakes.
@@ -69,13 +69,13 @@ func (r *Run) Validate(ctx context.Context, validation Validation) ([]Finding, e
 		}
 		return finding
 	})
-	if cycle, ok := errors.AsType[*model.CycleError](model.FindCycle(nodes, model.Forward)); ok {
+	if cycle, ok := errors.AsType[*graph.CycleError](graph.FindCycle(nodes, graph.Forward)); ok {
 		findings = append(findings, Finding{Node: cycle.Chain[0], Problems: problemsOf(cycle, cycle.Chain[0])})
 	}
 	return slices.DeleteFunc(findings, func(f Finding) bool { return len(f.Problems) == 0 }), context.Cause(ctx)
 }
 
-func problemsOf(err error, node *model.Node) []hclfile.Problem {
+func problemsOf(err error, node *graph.Node) []hclfile.Problem {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var problems []hclfile.Problem
 		for _, part := range joined.Unwrap() {

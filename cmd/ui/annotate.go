@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"tg/config/hclfile"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
@@ -24,7 +24,7 @@ type finding struct {
 
 // annotate shows an error at its file and line, under a CI service that can.
 // One that has no place of its own goes to the file of node, which may be nil.
-func (t *Terminal) annotate(err error, node *model.Node) {
+func (t *Terminal) annotate(err error, node *graph.Node) {
 	if t.job == nil && t.settings.CI.CodeQuality == "" {
 		return
 	}

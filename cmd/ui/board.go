@@ -8,7 +8,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/util"
 )
@@ -18,9 +18,9 @@ const maxViewLines = 20
 
 // A board knows where each unit of a run stands, and makes the live view of it.
 type board struct {
-	queue    *model.Queue
+	queue    *graph.Queue
 	began    time.Time
-	rows     map[*model.Node]*row
+	rows     map[*graph.Node]*row
 	left     int
 	stopping bool
 }
@@ -28,22 +28,22 @@ type board struct {
 type row struct {
 	started time.Time
 	// status is "" until the unit has ended.
-	status model.Status
+	status graph.Status
 	// latest is its last line of output, or its error.
 	latest string
 }
 
-func newBoard(queue *model.Queue, now time.Time) *board {
-	b := &board{queue: queue, began: now, rows: map[*model.Node]*row{}, left: len(queue.Nodes)}
+func newBoard(queue *graph.Queue, now time.Time) *board {
+	b := &board{queue: queue, began: now, rows: map[*graph.Node]*row{}, left: len(queue.Nodes)}
 	for _, node := range queue.Nodes {
 		b.rows[node] = &row{}
 	}
 	return b
 }
 
-func (b *board) start(node *model.Node, now time.Time) { b.rows[node].started = now }
+func (b *board) start(node *graph.Node, now time.Time) { b.rows[node].started = now }
 
-func (b *board) note(node *model.Node, line []byte) {
+func (b *board) note(node *graph.Node, line []byte) {
 	const most = 512
 	if text := strings.Trim(util.StripColor(string(line[:min(most, len(line))])), " \t\r│╷╵"); text != "" {
 		b.rows[node].latest = text
@@ -51,7 +51,7 @@ func (b *board) note(node *model.Node, line []byte) {
 }
 
 // end reports whether that was the last unit.
-func (b *board) end(result model.Result) bool {
+func (b *board) end(result graph.Result) bool {
 	r := b.rows[result.Node]
 	r.status = result.Status
 	if result.Err != nil {
@@ -61,18 +61,18 @@ func (b *board) end(result model.Result) bool {
 	return b.left == 0
 }
 
-func (b *board) where(keep func(*row) bool) []*model.Node {
-	return slices.DeleteFunc(slices.Clone(b.queue.Nodes), func(node *model.Node) bool { return !keep(b.rows[node]) })
+func (b *board) where(keep func(*row) bool) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(b.queue.Nodes), func(node *graph.Node) bool { return !keep(b.rows[node]) })
 }
 
-func (b *board) ended(status model.Status) []*model.Node {
+func (b *board) ended(status graph.Status) []*graph.Node {
 	return b.where(func(r *row) bool { return r.status == status })
 }
 
 // running returns the units that have run longest first.
-func (b *board) running() []*model.Node {
+func (b *board) running() []*graph.Node {
 	nodes := b.where(func(r *row) bool { return r.status == "" && !r.started.IsZero() })
-	slices.SortStableFunc(nodes, func(x, y *model.Node) int { return b.rows[x].started.Compare(b.rows[y].started) })
+	slices.SortStableFunc(nodes, func(x, y *graph.Node) int { return b.rows[x].started.Compare(b.rows[y].started) })
 	return nodes
 }
 
@@ -86,8 +86,8 @@ type span struct {
 type category struct {
 	word   string
 	style  style
-	nodes  []*model.Node
-	detail func(*model.Node) string
+	nodes  []*graph.Node
+	detail func(*graph.Node) string
 }
 
 // view returns lines that fit the width, and that leave half the height to the units' output.
@@ -97,8 +97,8 @@ func (b *board) view(paint func(style, string) string, now time.Time, width, hei
 		return nil
 	}
 	categories := []category{
-		{"failed", red, b.ended(model.Failed), func(node *model.Node) string { return b.rows[node].latest }},
-		{"running", cyan, b.running(), func(node *model.Node) string {
+		{"failed", red, b.ended(graph.Failed), func(node *graph.Node) string { return b.rows[node].latest }},
+		{"running", cyan, b.running(), func(node *graph.Node) string {
 			return fmt.Sprintf("%5s  %s", clock(now.Sub(b.rows[node].started).Truncate(time.Second)), b.rows[node].latest)
 		}},
 		{"waiting", yellow, b.where(func(r *row) bool { return r.status == "" && r.started.IsZero() }), b.awaited},
@@ -128,8 +128,8 @@ func (b *board) headline(categories []category, now time.Time) []span {
 	if b.stopping {
 		spans = append(spans, span{yellow, "Stopping: "})
 	}
-	spans = append(spans, span{green, fmt.Sprintf("%d/%d done", len(b.ended(model.Succeeded)), len(b.queue.Nodes))})
-	notRun := category{word: "not run", style: dim, nodes: append(b.ended(model.EarlyExit), b.ended(model.Excluded)...)}
+	spans = append(spans, span{green, fmt.Sprintf("%d/%d done", len(b.ended(graph.Succeeded)), len(b.queue.Nodes))})
+	notRun := category{word: "not run", style: dim, nodes: append(b.ended(graph.EarlyExit), b.ended(graph.Excluded)...)}
 	for _, c := range append(slices.Clip(categories), notRun) {
 		if len(c.nodes) > 0 {
 			spans = append(spans, span{"", ", "}, span{c.style, fmt.Sprintf("%d %s", len(c.nodes), c.word)})
@@ -139,17 +139,17 @@ func (b *board) headline(categories []category, now time.Time) []span {
 }
 
 // awaited says what keeps a unit from starting.
-func (b *board) awaited(node *model.Node) string {
-	before := slices.DeleteFunc(slices.Clone(b.queue.Waits(node)), func(other *model.Node) bool { return b.rows[other].status != "" })
+func (b *board) awaited(node *graph.Node) string {
+	before := slices.DeleteFunc(slices.Clone(b.queue.Waits(node)), func(other *graph.Node) bool { return b.rows[other].status != "" })
 	switch {
 	case b.stopping:
 		return "will not start"
 	case len(before) == 0:
 		return "for a free slot"
 	case len(before) > 3:
-		return fmt.Sprintf("on %s and %d more", strings.Join(model.Names(before[:2]), ", "), len(before)-2)
+		return fmt.Sprintf("on %s and %d more", strings.Join(graph.Names(before[:2]), ", "), len(before)-2)
 	}
-	return "on " + strings.Join(model.Names(before), ", ")
+	return "on " + strings.Join(graph.Names(before), ", ")
 }
 
 // share deals out lines to the failed, the running and the waiting, of which the running get most.

@@ -10,15 +10,15 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 )
 
 func TestViewFitsAnyTerminal(t *testing.T) {
-	var nodes []*model.Node
+	var nodes []*graph.Node
 	for i := range 60 {
-		nodes = append(nodes, &model.Node{Name: fmt.Sprintf("%02d/日本語\x1b[2J\n%s", i, strings.Repeat("x", i)), Needs: nodes[:i/30*5]})
+		nodes = append(nodes, &graph.Node{Name: fmt.Sprintf("%02d/日本語\x1b[2J\n%s", i, strings.Repeat("x", i)), Needs: nodes[:i/30*5]})
 	}
-	queue, err := model.NewQueue(nodes, model.Forward)
+	queue, err := graph.NewQueue(nodes, graph.Forward)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func TestViewFitsAnyTerminal(t *testing.T) {
 	for i, node := range nodes[:25] {
 		b.start(node, now)
 		if b.note(node, []byte("\x1b[1m語\t\x1b]0;title\a\xff")); i%5 == 0 {
-			b.end(model.Result{Node: node, Status: model.Failed, Err: errors.New("one\ntwo")})
+			b.end(graph.Result{Node: node, Status: graph.Failed, Err: errors.New("one\ntwo")})
 		}
 	}
 	for _, height := range []int{1, 2, 3, 5, 8, 24, 200} {

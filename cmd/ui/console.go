@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"tg/configstack"
-	"tg/configstack/model"
-	"tg/configstack/unit"
+	"tg/configstack/graph"
 	"tg/shell"
 	"tg/util"
 )
@@ -36,7 +35,7 @@ type Console struct {
 	// state guards the rest. It may be taken while the Terminal's mu is held, and not the other way round.
 	state   sync.Mutex
 	board   *board
-	outputs map[*model.Node]*output
+	outputs map[*graph.Node]*output
 }
 
 // An output is what one running unit has printed.
@@ -49,11 +48,11 @@ type output struct {
 
 // NewConsole returns the console of the run that ctx belongs to.
 func NewConsole(ctx context.Context, terminal *Terminal) *Console {
-	return &Console{Terminal: terminal, interrupted: ctx.Done(), outputs: map[*model.Node]*output{}}
+	return &Console{Terminal: terminal, interrupted: ctx.Done(), outputs: map[*graph.Node]*output{}}
 }
 
 // Begin implements configstack.Console.
-func (c *Console) Begin(queue *model.Queue, layout configstack.Layout) {
+func (c *Console) Begin(queue *graph.Queue, layout configstack.Layout) {
 	shared := layout != configstack.Alone && len(queue.Nodes) > 0 && c.settings.Format == nil
 	c.layout, c.board, c.stop = layout, newBoard(queue, time.Now()), func() {}
 	c.fold = shared && c.job != nil && c.settings.CI.Fold
@@ -125,7 +124,7 @@ func (c *Console) stopHolding() {
 }
 
 // Start implements configstack.Console.
-func (c *Console) Start(node *model.Node) unit.Streams {
+func (c *Console) Start(node *graph.Node) shell.Streams {
 	if c.layout == configstack.Alone {
 		if node.Name != "." {
 			c.Log.WithField(util.UnitField, node.Name).Info("started")
@@ -134,7 +133,7 @@ func (c *Console) Start(node *model.Node) unit.Streams {
 	}
 	out := &output{}
 	stderr := c.lines(node, out, toStderr, c.prefix(node.Name))
-	streams := unit.Streams{Stdout: &out.data, Stderr: stderr, Log: c.Log.WithField(util.UnitField, node.Name), Mask: c.mask()}
+	streams := shell.Streams{Stdout: &out.data, Stderr: stderr, Log: c.Log.WithField(util.UnitField, node.Name), Mask: c.mask()}
 	if c.layout == configstack.Prefixed {
 		prefix := "[" + node.Name + "] "
 		if c.settings.Bare {
@@ -152,7 +151,7 @@ func (c *Console) Start(node *model.Node) unit.Streams {
 }
 
 // lines marks each line as a unit's: by the log's format if there is one, else by prefix.
-func (c *Console) lines(node *model.Node, out *output, to stream, prefix string) *shell.LineWriter {
+func (c *Console) lines(node *graph.Node, out *output, to stream, prefix string) *shell.LineWriter {
 	writer := shell.NewLineWriter(func(line []byte) {
 		marked := slices.Concat([]byte(prefix), line, []byte("\n"))
 		if format := c.settings.Format; format != nil && prefix != "" {
@@ -174,7 +173,7 @@ func (c *Console) lines(node *model.Node, out *output, to stream, prefix string)
 }
 
 // release prints a unit's held lines in one piece. The caller holds mu.
-func (c *Console) release(node *model.Node, how string) {
+func (c *Console) release(node *graph.Node, how string) {
 	var held transcript
 	c.state.Lock()
 	if out := c.outputs[node]; out != nil {
@@ -192,12 +191,12 @@ func (c *Console) release(node *model.Node, how string) {
 }
 
 // ConfirmFor implements configstack.Console.
-func (c *Console) ConfirmFor(ctx context.Context, node *model.Node, question string) (bool, error) {
+func (c *Console) ConfirmFor(ctx context.Context, node *graph.Node, question string) (bool, error) {
 	return c.confirm(ctx, question, func() { c.release(node, "so far") })
 }
 
 // End implements configstack.Console.
-func (c *Console) End(result model.Result) {
+func (c *Console) End(result graph.Result) {
 	node := result.Node
 	c.state.Lock()
 	out := c.outputs[node]
@@ -214,11 +213,11 @@ func (c *Console) End(result model.Result) {
 	}
 	log := c.Log.WithField(util.UnitField, node.Name)
 	switch {
-	case result.Status == model.Excluded:
+	case result.Status == graph.Excluded:
 		log.Infof("not run: %s", result.Reason)
-	case result.Status == model.Failed && c.layout != configstack.Alone:
+	case result.Status == graph.Failed && c.layout != configstack.Alone:
 		log.Error(firstLine(result.Err.Error()))
-	case result.Status == model.Succeeded && c.live:
+	case result.Status == graph.Succeeded && c.live:
 		log.Info(c.paint(green, "done") + " in " + clock(result.Ended.Sub(result.Started)))
 	}
 	if result.Err != nil {
@@ -230,7 +229,7 @@ func (c *Console) End(result model.Result) {
 }
 
 // finish prints all that is left of a unit's output.
-func (c *Console) finish(result model.Result, out *output) {
+func (c *Console) finish(result graph.Result, out *output) {
 	for _, writer := range out.writers {
 		writer.Flush()
 	}

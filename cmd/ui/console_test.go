@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell/terraform"
 )
 
@@ -14,8 +14,8 @@ func TestQuestionStandsBelowItsUnitsOutput(t *testing.T) {
 	var screen strings.Builder
 	terminal := New(strings.NewReader("y\n"), &screen, &screen)
 	terminal.Configure(Settings{Command: terraform.Parse("apply"), CI: CI{Service: GitHub, Fold: true}})
-	app, db := &model.Node{Name: "app"}, &model.Node{Name: "db"}
-	queue, err := model.NewQueue([]*model.Node{app, db}, model.Forward)
+	app, db := &graph.Node{Name: "app"}, &graph.Node{Name: "db"}
+	queue, err := graph.NewQueue([]*graph.Node{app, db}, graph.Forward)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func TestQuestionStandsBelowItsUnitsOutput(t *testing.T) {
 		t.Fatalf("the answer was no: %v", err)
 	}
 	for _, node := range queue.Nodes {
-		console.End(model.Result{Node: node, Status: model.Succeeded})
+		console.End(graph.Result{Node: node, Status: graph.Succeeded})
 	}
 	const want = "::group::app: so far\n[app] plan\n::endgroup::\nApply? (y/n) \n::group::db: succeeded in 0s\n[db] plan\n::endgroup::\n"
 	if screen.String() != want {

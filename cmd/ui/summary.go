@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 )
 
@@ -15,21 +15,21 @@ import (
 const maxErrorLines = 30
 
 // Summary ends a run of many units: each failure's error again, then the counts.
-func (t *Terminal) Summary(results []model.Result, elapsed time.Duration, perUnit bool) {
+func (t *Terminal) Summary(results []graph.Result, elapsed time.Duration, perUnit bool) {
 	var text strings.Builder
 	t.writeFailures(&text, results)
 	fmt.Fprintf(&text, "\nSummary: %d unit(s) in %s\n", len(results), elapsed.Round(10*time.Millisecond))
 	for _, line := range []struct {
-		status model.Status
+		status graph.Status
 		style  style
-	}{{model.Succeeded, green}, {model.Failed, red}, {model.EarlyExit, yellow}, {model.Excluded, dim}} {
+	}{{graph.Succeeded, green}, {graph.Failed, red}, {graph.EarlyExit, yellow}, {graph.Excluded, dim}} {
 		group := withStatus(results, line.status)
 		if len(group) == 0 {
 			continue
 		}
 		fmt.Fprintf(&text, "  %s %d\n", t.paint(line.style, fmt.Sprintf("%-10s", line.status)), len(group))
 		for _, result := range group {
-			if perUnit || line.status == model.Failed || line.status == model.EarlyExit {
+			if perUnit || line.status == graph.Failed || line.status == graph.EarlyExit {
 				fmt.Fprintf(&text, "    %s (%s)\n", result.Node.Name, note(result))
 			}
 		}
@@ -39,18 +39,18 @@ func (t *Terminal) Summary(results []model.Result, elapsed time.Duration, perUni
 }
 
 // Failures repeats the errors of a run.
-func (t *Terminal) Failures(results []model.Result) {
+func (t *Terminal) Failures(results []graph.Result) {
 	var text strings.Builder
 	t.writeFailures(&text, results)
 	_, _ = io.WriteString(t.Stderr(), text.String())
 }
 
-func withStatus(results []model.Result, status model.Status) []model.Result {
-	return slices.DeleteFunc(slices.Clone(results), func(result model.Result) bool { return result.Status != status })
+func withStatus(results []graph.Result, status graph.Status) []graph.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(result graph.Result) bool { return result.Status != status })
 }
 
 // note says why a unit did not run, or else how long it took.
-func note(result model.Result) string {
+func note(result graph.Result) string {
 	switch {
 	case result.Reason != "":
 		return result.Reason
@@ -61,12 +61,12 @@ func note(result model.Result) string {
 }
 
 // writeFailures shows an error once, however many units it stopped.
-func (t *Terminal) writeFailures(text *strings.Builder, results []model.Result) {
+func (t *Terminal) writeFailures(text *strings.Builder, results []graph.Result) {
 	var causes []string
 	names, messages := map[string][]string{}, map[string]string{}
-	for _, result := range withStatus(results, model.Failed) {
+	for _, result := range withStatus(results, graph.Failed) {
 		err := unit.WithStderr(result.Err)
-		cause := model.Cause(err)
+		cause := graph.Cause(err)
 		if names[cause] == nil {
 			causes, messages[cause] = append(causes, cause), err.Error()
 		}

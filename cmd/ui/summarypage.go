@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/util"
 )
@@ -23,10 +23,10 @@ func (t *Terminal) publishPlan(summary *review.Summary) {
 	t.publish(func() ([]byte, error) { return review.Markdown(summary) })
 }
 
-func (t *Terminal) publishRun(results []model.Result, elapsed time.Duration) {
+func (t *Terminal) publishRun(results []graph.Result, elapsed time.Duration) {
 	t.publish(func() ([]byte, error) {
 		var counts, rows []string
-		for _, status := range []model.Status{model.Failed, model.EarlyExit, model.Succeeded, model.Excluded} {
+		for _, status := range []graph.Status{graph.Failed, graph.EarlyExit, graph.Succeeded, graph.Excluded} {
 			group := withStatus(results, status)
 			if len(group) > 0 {
 				counts = append(counts, fmt.Sprintf("%d %s", len(group), status))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 
-	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 )
 
@@ -113,8 +112,8 @@ func (t *Terminal) Progress() io.Writer {
 }
 
 // Streams returns the streams of a unit that has the terminal to itself.
-func (t *Terminal) Streams() unit.Streams {
-	streams := unit.Streams{Stdin: t.stdin, Stdout: lossyWriter{t.Stdout()}, Stderr: t.Stderr(), Log: t.Log, Interactive: t.Interactive(), Mask: t.mask()}
+func (t *Terminal) Streams() shell.Streams {
+	streams := shell.Streams{Stdin: t.stdin, Stdout: lossyWriter{t.Stdout()}, Stderr: t.Stderr(), Log: t.Log, Interactive: t.Interactive(), Mask: t.mask()}
 	if streams.Interactive {
 		streams.Lend = t.lend
 	}
@@ -129,7 +128,7 @@ func (t *Terminal) Streams() unit.Streams {
 // stdoutIsData reports whether a program may read what Terraform prints, so that not a byte may be added.
 func (t *Terminal) stdoutIsData() bool {
 	return t.settings.Command.ForScripts() || t.settings.Bare || isFile(t.stdout) ||
-		!slices.Contains([]string{"init", "validate", "plan", "apply", "destroy", "refresh", "import", "test"}, t.settings.Command.Name)
+		!t.settings.Command.ReportsProgress()
 }
 
 func isFile(w io.Writer) bool {

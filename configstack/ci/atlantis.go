@@ -11,7 +11,7 @@ import (
 
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/util"
 )
 
@@ -55,8 +55,8 @@ type Atlantis struct {
 	// Origin is the arguments that generate it again.
 	Origin []string
 	// Root is the repository's.
-	Root  string
-	Batch *configstack.Batch
+	Root     string
+	Selected *configstack.Selected
 	// Flags go to every plan and apply.
 	Flags []string
 }
@@ -65,10 +65,10 @@ type Atlantis struct {
 func (a Atlantis) File(ctx context.Context) ([]byte, error) {
 	file := atlantisFile{Version: 3, AbortOnFailure: true}
 	file.Autodiscover.Mode = "disabled"
-	all := a.Batch.Stack.Nodes()
-	stacks := slices.DeleteFunc(slices.Clone(all), func(node *model.Node) bool { return !node.Stack })
-	for _, node := range a.Batch.Whole.Nodes {
-		if a.Batch.Excluded[node] != "" {
+	all := a.Selected.Stack.Nodes()
+	stacks := slices.DeleteFunc(slices.Clone(all), func(node *graph.Node) bool { return !node.Stack })
+	for _, node := range a.Selected.Whole.Nodes {
+		if a.Selected.Excluded[node] != "" {
 			continue
 		}
 		// A project's folder must be in the repository, which that of a generated unit is not.
@@ -78,7 +78,7 @@ func (a Atlantis) File(ctx context.Context) ([]byte, error) {
 				dir = stack.Path
 			}
 		}
-		project := atlantisProject{Name: projectName(util.Rel(a.Root, node.Path)), Dir: util.Rel(a.Root, dir), Workflow: "tg", Group: a.Batch.Whole.Group(node)}
+		project := atlantisProject{Name: projectName(util.Rel(a.Root, node.Path)), Dir: util.Rel(a.Root, dir), Workflow: "tg", Group: a.Selected.Whole.Group(node)}
 		if strings.Contains(project.Dir, "..") || strings.ContainsAny(project.Dir, "*?[") {
 			return nil, fmt.Errorf(`Atlantis cannot take the folder %s: it must be in the repository, with no "..", "*", "?" or "[" in its name`, project.Dir)
 		}
@@ -112,8 +112,8 @@ func newAtlantisWorkflow(flags []string, generated bool) (workflow atlantisWorkf
 }
 
 // generators returns the stack files that a unit comes from.
-func generators(stacks []*model.Node, node *model.Node) []*model.Node {
-	return slices.DeleteFunc(slices.Clone(stacks), func(stack *model.Node) bool {
+func generators(stacks []*graph.Node, node *graph.Node) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(stacks), func(stack *graph.Node) bool {
 		return !util.Within(filepath.Join(stack.Path, config.StackDirName), node.Path)
 	})
 }
@@ -128,7 +128,7 @@ func projectName(path string) string {
 }
 
 // whenModified returns patterns from dir for all that the unit reads, and all that its dependencies do.
-func (a Atlantis) whenModified(ctx context.Context, node *model.Node, dir string, all, stacks []*model.Node) []string {
+func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string, all, stacks []*graph.Node) []string {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
 	pattern := func(path string, extent configstack.Extent) string {
 		text := literal.Replace(util.Rel(dir, path))
@@ -142,15 +142,15 @@ func (a Atlantis) whenModified(ctx context.Context, node *model.Node, dir string
 		}
 		return text
 	}
-	readers := model.Forward.Reach(-1, node)
+	readers := graph.Forward.Reach(-1, node)
 	readers[node] = true
 	for _, reader := range readers.Sorted() {
-		maps.Copy(readers, model.NewSet(generators(stacks, reader)...))
+		maps.Copy(readers, graph.NewSet(generators(stacks, reader)...))
 	}
 	// The last pattern that matches wins, so the unit's own tree and the units nested in it come first.
 	var own, others []string
 	for reader := range readers {
-		for _, read := range a.Batch.Stack.Reads(ctx, reader) {
+		for _, read := range a.Selected.Stack.Reads(ctx, reader) {
 			switch {
 			case !util.Within(a.Root, read.Path):
 			case read.Path == dir && read.Extent == configstack.OwnTree:

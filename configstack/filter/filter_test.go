@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 )
 
 const workingDir = "/repo/live"
@@ -15,17 +15,17 @@ const workingDir = "/repo/live"
 // A fakeStack has all its edges from the start, and notes whose sources were asked for.
 type fakeStack struct{ asked []string }
 
-func (*fakeStack) Link([]*model.Node) error { return nil }
+func (*fakeStack) Link([]*graph.Node) error { return nil }
 func (*fakeStack) LinkDependents() error    { return nil }
 
-func (f *fakeStack) Sources(nodes []*model.Node) (sources []string) {
+func (f *fakeStack) Sources(nodes []*graph.Node) (sources []string) {
 	for _, node := range nodes {
 		f.asked, sources = append(f.asked, node.Name), append(sources, "../modules/"+filepath.Base(node.Path))
 	}
 	return sources
 }
 
-func (*fakeStack) Reading(nodes []*model.Node) (files [][]string) {
+func (*fakeStack) Reading(nodes []*graph.Node) (files [][]string) {
 	for _, node := range nodes {
 		files = append(files, []string{filepath.Join(filepath.Dir(node.Path), "env.hcl")})
 	}
@@ -33,23 +33,23 @@ func (*fakeStack) Reading(nodes []*model.Node) (files [][]string) {
 }
 
 // Affected takes the range's first ref as the name of the one unit that changed.
-func (*fakeStack) Affected(refs Range, nodes []*model.Node) (Picked, error) {
+func (*fakeStack) Affected(refs Range, nodes []*graph.Node) (Picked, error) {
 	picked := Picked{}
 	for _, node := range nodes {
 		if node.Name == refs.From {
-			picked.add(node, "changed")
+			picked.add(node, Reason{Changed, "changed"})
 		}
 	}
 	return picked, nil
 }
 
 // units returns web -> app -> prod/db -> prod/vpc -> ../dns, with dev/db and a stack beside them.
-func units() (own []*model.Node) {
-	var before *model.Node
+func units() (own []*graph.Node) {
+	var before *graph.Node
 	for i, name := range []string{"../dns", "prod/vpc", "prod/db", "app", "web", "dev/db", "stack"} {
-		node := &model.Node{Unit: config.Unit{Path: filepath.Join(workingDir, name)}, Name: name, Stack: name == "stack"}
+		node := &graph.Node{Unit: config.Unit{Path: filepath.Join(workingDir, name)}, Name: name, Stack: name == "stack"}
 		if i > 0 && i < 5 {
-			node.Needs, before.NeededBy = []*model.Node{before}, []*model.Node{node}
+			node.Needs, before.NeededBy = []*graph.Node{before}, []*graph.Node{node}
 		}
 		if before = node; i > 0 {
 			own = append(own, node)
@@ -101,7 +101,7 @@ func TestSelect(t *testing.T) {
 		"reading=**/env.hcl | ./a*": "app",
 	} {
 		picked, err := parseAll(t, texts).Select(&fakeStack{}, workingDir, units())
-		if got := strings.Join(model.Names(picked.Nodes()), " "); err != nil || got != want {
+		if got := strings.Join(graph.Names(picked.Nodes()), " "); err != nil || got != want {
 			t.Errorf("%q selects %q, %v; want %q", texts, got, err, want)
 		}
 	}
@@ -167,7 +167,7 @@ func FuzzParse(f *testing.F) {
 		once, errOnce := Queries{query}.Select(&fakeStack{}, workingDir, nodes)
 		twice, errTwice := Queries{query, query}.Select(&fakeStack{}, workingDir, nodes)
 		if errOnce != nil || errTwice != nil || !slices.Equal(once.Nodes(), twice.Nodes()) {
-			t.Errorf("%q selects %q once and %q twice: %v, %v", text, model.Names(once.Nodes()), model.Names(twice.Nodes()), errOnce, errTwice)
+			t.Errorf("%q selects %q once and %q twice: %v, %v", text, graph.Names(once.Nodes()), graph.Names(twice.Nodes()), errOnce, errTwice)
 		}
 	})
 }

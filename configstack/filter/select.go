@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/util"
 )
 
@@ -14,24 +14,43 @@ import (
 // that are still in question, because most answers take an evaluation.
 type Stack interface {
 	// Link makes the dependencies of these units known, to any depth.
-	Link(nodes []*model.Node) error
+	Link(nodes []*graph.Node) error
 	// LinkDependents makes all dependents of every unit known.
 	LinkDependents() error
 	// Sources returns each unit's terraform.source, or "".
-	Sources(nodes []*model.Node) []string
+	Sources(nodes []*graph.Node) []string
 	// Reading returns for each unit the absolute paths that reading= selects on.
-	Reading(nodes []*model.Node) [][]string
+	Reading(nodes []*graph.Node) [][]string
 	// Affected returns those of the units that a range changes.
-	Affected(refs Range, nodes []*model.Node) (Picked, error)
+	Affected(refs Range, nodes []*graph.Node) (Picked, error)
 }
 
+// A Reason says why a query selects a unit.
+type Reason struct {
+	Kind ReasonKind
+	// Text completes a sentence about the unit, such as "depends on vpc".
+	Text string
+}
+
+// A ReasonKind is what a program may decide by. A Reason's text is only for people.
+type ReasonKind int
+
+const (
+	// Matched is a term that the unit matches, or an edge that leads to it.
+	Matched ReasonKind = iota
+	// Changed is a file of the unit that a git range changes.
+	Changed
+	// Removed says that a git range removes the unit. No other reason may lead to a destroy.
+	Removed
+)
+
 // Picked holds units, each with the reasons for which it is there.
-type Picked map[*model.Node][]string
+type Picked map[*graph.Node][]Reason
 
 // Nodes returns the units by name.
-func (p Picked) Nodes() []*model.Node { return model.SortByName(slices.Collect(maps.Keys(p))) }
+func (p Picked) Nodes() []*graph.Node { return graph.SortByName(slices.Collect(maps.Keys(p))) }
 
-func (p Picked) add(node *model.Node, reasons ...string) {
+func (p Picked) add(node *graph.Node, reasons ...Reason) {
 	known := slices.Clip(p[node])
 	for _, reason := range reasons {
 		if !slices.Contains(known, reason) {
@@ -42,7 +61,7 @@ func (p Picked) add(node *model.Node, reasons ...string) {
 }
 
 // Select picks among units, and from there along the graph. Relative paths start from workingDir.
-func (qs Queries) Select(stack Stack, workingDir string, units []*model.Node) (Picked, error) {
+func (qs Queries) Select(stack Stack, workingDir string, units []*graph.Node) (Picked, error) {
 	s := selector{stack: stack, workingDir: workingDir, units: units}
 	selecting, kept := qs.split()
 	union := Picked{}
@@ -63,7 +82,7 @@ type selector struct {
 	workingDir string
 	// repoRoot is set once a query has had a git range: Terragrunt starts later paths there.
 	repoRoot string
-	units    []*model.Node
+	units    []*graph.Node
 }
 
 func (s selector) query(q Query) (Picked, error) {
@@ -95,7 +114,7 @@ func (s selector) narrow(picked Picked, terms []term) (Picked, error) {
 	for _, t := range terms {
 		among := picked.Nodes()
 		if t.followsGraph() { // Its target need not be among them.
-			among = model.NewSet(slices.Concat(among, s.units)...).Sorted()
+			among = graph.NewSet(slices.Concat(among, s.units)...).Sorted()
 		}
 		matched, err := s.matches(t, among)
 		if err != nil {
@@ -114,7 +133,7 @@ func (s selector) narrow(picked Picked, terms []term) (Picked, error) {
 }
 
 // matches ignores the term's negation.
-func (s selector) matches(t term, among []*model.Node) (Picked, error) {
+func (s selector) matches(t term, among []*graph.Node) (Picked, error) {
 	targets, err := s.targets(t, among)
 	if err != nil || !t.followsGraph() || len(targets) == 0 {
 		return targets, err
@@ -127,35 +146,35 @@ func (s selector) matches(t term, among []*model.Node) (Picked, error) {
 		if err := s.stack.Link(nodes); err != nil {
 			return nil, err
 		}
-		follow(picked, nodes, model.Forward, t.dependencies, "is a dependency of ")
+		follow(picked, nodes, graph.Forward, t.dependencies, "is a dependency of ")
 	}
 	if t.dependents != 0 {
 		if err := s.stack.LinkDependents(); err != nil {
 			return nil, err
 		}
-		follow(picked, nodes, model.Reverse, t.dependents, "depends on ")
+		follow(picked, nodes, graph.Reverse, t.dependents, "depends on ")
 	}
 	return picked, nil
 }
 
 // follow adds what lies within so many steps, each with the neighbour that led to it first.
-func follow(picked Picked, from []*model.Node, direction model.Direction, steps int, relation string) {
-	for seen := (model.Set{}); steps != 0 && len(from) > 0; steps-- {
-		var next []*model.Node
+func follow(picked Picked, from []*graph.Node, direction graph.Direction, steps int, relation string) {
+	for seen := (graph.Set{}); steps != 0 && len(from) > 0; steps-- {
+		var next []*graph.Node
 		for _, node := range from {
 			for _, neighbour := range direction.Before(node) {
 				if !seen[neighbour] {
 					seen[neighbour] = true
 					next = append(next, neighbour)
-					picked.add(neighbour, relation+node.Name)
+					picked.add(neighbour, Reason{Matched, relation + node.Name})
 				}
 			}
 		}
-		from = model.SortByName(next)
+		from = graph.SortByName(next)
 	}
 }
 
-func (s selector) targets(t term, among []*model.Node) (Picked, error) {
+func (s selector) targets(t term, among []*graph.Node) (Picked, error) {
 	picked := Picked{}
 	switch t.attribute {
 	case byChange:
@@ -163,21 +182,21 @@ func (s selector) targets(t term, among []*model.Node) (Picked, error) {
 	case bySource:
 		for i, source := range s.stack.Sources(among) {
 			if source != "" && t.glob.MatchString(source) {
-				picked.add(among[i], "matches "+t.atom())
+				picked.add(among[i], Reason{Matched, "matches " + t.atom()})
 			}
 		}
 	case byReading:
 		for i, files := range s.stack.Reading(among) {
 			for _, file := range files {
 				if t.glob.matchFile(s.workingDir, file) || s.repoRoot != "" && t.glob.matchPath(s.repoRoot, file) {
-					picked.add(among[i], "reads "+util.Rel(s.workingDir, file))
+					picked.add(among[i], Reason{Matched, "reads " + util.Rel(s.workingDir, file)})
 				}
 			}
 		}
 	default:
 		for _, node := range among {
 			if s.matchesPlace(t, node.Path, node.Stack) {
-				picked.add(node, "matches "+t.atom())
+				picked.add(node, Reason{Matched, "matches " + t.atom()})
 			}
 		}
 	}

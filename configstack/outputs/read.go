@@ -10,6 +10,7 @@ import (
 	"tg/config"
 	"tg/configstack/unit"
 	"tg/remote"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -108,7 +109,7 @@ func (r *Reader) inWorkingFolder(ctx context.Context, target *unit.Target) (remo
 	} else if cfg, err = target.Config(); err != nil {
 		return remote.State{}, err
 	}
-	streams := unit.Streams{Stdout: r.Runner.Own.Stderr, Mask: r.Runner.Own.Mask, Log: r.Runner.Own.Log.WithField(util.UnitField, r.Catalog.Name(target.Unit().Path))}
+	streams := shell.Streams{Stdout: r.Runner.Own.Stderr, Mask: r.Runner.Own.Mask, Log: r.Runner.Own.Log.WithField(util.UnitField, r.Index.Name(target.Unit().Path))}
 	target.ForOutputs = true
 	session, err := target.Open(ctx, cfg, streams)
 	if err != nil {
@@ -121,7 +122,7 @@ func (r *Reader) inWorkingFolder(ctx context.Context, target *unit.Target) (remo
 	var stdout bytes.Buffer
 	outcome, err := session.Around(ctx, session.Command, func(command terraform.Command) error {
 		stdout.Reset()
-		return session.Exec(ctx, command, unit.Streams{Stdout: &stdout})
+		return session.Exec(ctx, command, shell.Streams{Stdout: &stdout})
 	})
 	if err != nil {
 		return remote.State{}, unit.WithStderr(err)

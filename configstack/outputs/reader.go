@@ -12,7 +12,7 @@ import (
 
 	"tg/config"
 	"tg/config/funcs"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/shell/terraform"
@@ -22,8 +22,8 @@ import (
 // A Reader reads units' states. It is safe for concurrent use, and takes no
 // slot of the scheduler's, so a run of one unit at a time cannot deadlock on it.
 type Reader struct {
-	Runner  *unit.Runner
-	Catalog *model.Catalog
+	Runner *unit.Runner
+	Index  *graph.Index
 	// AlwaysAskTerraform is --no-dependency-fetch-output-from-state.
 	AlwaysAskTerraform bool
 
@@ -68,7 +68,7 @@ func (r *Reader) unitAt(path string) (config.Unit, error) {
 	if u, removed := r.Runner.Exported(path); removed {
 		return u, nil
 	}
-	return r.Catalog.At(path)
+	return r.Index.At(path)
 }
 
 type upstream struct {
@@ -88,13 +88,13 @@ func (up upstream) Outputs(ctx context.Context, path string) (config.Outputs, er
 	defer done()
 	state, err := up.reader.State(ctx, u)
 	if err != nil {
-		return config.Outputs{}, fmt.Errorf("reading the outputs of %s: %w", up.reader.Catalog.Name(u.Path), err)
+		return config.Outputs{}, fmt.Errorf("reading the outputs of %s: %w", up.reader.Index.Name(u.Path), err)
 	}
 	return config.Outputs{Values: Value(state)}, nil
 }
 
 func (up upstream) Evaluate(ctx context.Context, path string) (*config.Evaluation, error) {
-	u, err := up.reader.Catalog.At(path)
+	u, err := up.reader.Index.At(path)
 	if err != nil {
 		return nil, err
 	}
@@ -107,9 +107,9 @@ func (r *Reader) wait(from, to string) (done func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if chain := r.chain(to, from, map[string]bool{}); chain != nil {
-		names := []string{r.Catalog.Name(from)}
+		names := []string{r.Index.Name(from)}
 		for _, path := range chain {
-			names = append(names, r.Catalog.Name(path))
+			names = append(names, r.Index.Name(path))
 		}
 		return nil, fmt.Errorf("These units read each other's outputs in a cycle: %s.", strings.Join(names, " -> "))
 	}

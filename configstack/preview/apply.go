@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
-	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -24,7 +24,7 @@ type applier struct {
 }
 
 // useSaved runs apply, destroy or show with --out-dir. approved says that the question has been asked.
-func useSaved(ctx context.Context, run *configstack.Run, job Job, approved bool) ([]model.Result, error) {
+func useSaved(ctx context.Context, run *configstack.Run, job Job, approved bool) ([]graph.Result, error) {
 	records, err := job.OutDir.LoadAll()
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (a *applier) takeIn(records []*review.Record) error {
 		if !record.Propagated || filepath.IsLocal(record.Unit.Path) || len(selection.Filters) > 0 {
 			continue
 		}
-		outside, err := a.run.Catalog.At(util.Resolve(a.run.Catalog.Root(), record.Unit.Path))
+		outside, err := a.run.Index.At(util.Resolve(a.run.Index.Root(), record.Unit.Path))
 		if err != nil {
 			return fmt.Errorf("the review in %s holds the unit %s, which is not there: %w", a.job.OutDir, record.Unit.Path, err)
 		}
@@ -90,8 +90,8 @@ func (a *applier) isOverwritten(record *review.Record) bool {
 func isReviewed(record *review.Record) bool { return record != nil && record.Propagated }
 
 // leaveOutUnreviewed spares the units that a whole review did not select. Where a part of the review is missing, they fail.
-func (a *applier) leaveOutUnreviewed(batch *configstack.Batch, records []*review.Record) {
-	reviewed := func(node *model.Node) bool { return isReviewed(a.records[node.Name]) }
+func (a *applier) leaveOutUnreviewed(batch *configstack.Selected, records []*review.Record) {
+	reviewed := func(node *graph.Node) bool { return isReviewed(a.records[node.Name]) }
 	if review.Missing(records) > 0 || !slices.ContainsFunc(batch.Whole.Nodes, reviewed) {
 		return
 	}
@@ -103,49 +103,49 @@ func (a *applier) leaveOutUnreviewed(batch *configstack.Batch, records []*review
 }
 
 // each keeps Terraform's own order for a review of both kinds: what goes is destroyed first, dependents first.
-func (a *applier) each(ctx context.Context, batch *configstack.Batch) ([]model.Result, error) {
-	destroys := func(node *model.Node) bool { // A removed unit has its place in the queue already.
+func (a *applier) each(ctx context.Context, batch *configstack.Selected) ([]graph.Result, error) {
+	destroys := func(node *graph.Node) bool { // A removed unit has its place in the queue already.
 		return a.records[node.Name] != nil && a.records[node.Name].Unit.Destroy && !node.Removed
 	}
-	if batch.Queue.Direction == model.Reverse || !slices.ContainsFunc(batch.Queue.Nodes, destroys) {
+	if batch.Queue.Direction == graph.Reverse || !slices.ContainsFunc(batch.Queue.Nodes, destroys) {
 		return a.run.Each(ctx, batch, a.job.Schedule, a.useUnit), nil
 	}
 	going, staying := *batch, *batch
-	staying.Queue = batch.Queue.Narrow(func(node *model.Node) bool { return !destroys(node) })
+	staying.Queue = batch.Queue.Narrow(func(node *graph.Node) bool { return !destroys(node) })
 	var err error
-	if going.Queue, err = model.NewQueue(batch.Queue.Narrow(destroys).Nodes, model.Reverse); err != nil {
+	if going.Queue, err = graph.NewQueue(batch.Queue.Narrow(destroys).Nodes, graph.Reverse); err != nil {
 		return nil, err
 	}
 	results := a.run.Each(ctx, &going, a.job.Schedule, a.useUnit)
-	if !a.job.Schedule.IgnoreErrors && slices.ContainsFunc(results, func(result model.Result) bool { return result.Err != nil }) {
+	if !a.job.Schedule.IgnoreErrors && slices.ContainsFunc(results, func(result graph.Result) bool { return result.Err != nil }) {
 		return results, errors.New("the rest of the review was not applied, because a unit could not be destroyed")
 	}
 	return append(results, a.run.Each(ctx, &staying, a.job.Schedule, a.useUnit)...), nil
 }
 
-func (a *applier) useUnit(ctx context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error) {
+func (a *applier) useUnit(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
 	record, dir := a.records[node.Name], a.job.OutDir
 	switch {
 	case record == nil: // Terragrunt saves none.
 		return a.useFile(ctx, node, nil, streams)
 	case node.Removed != (record.Unit.RemovedSince != ""):
-		return model.Outcome{}, errors.New("the unit has been removed, or put back, since it was planned. Plan again.")
+		return graph.Outcome{}, errors.New("the unit has been removed, or put back, since it was planned. Plan again.")
 	case record.Unit.Status.Broken():
-		return model.Outcome{}, fmt.Errorf("%s holds no plan for this unit (%s: %s). Plan again.", dir, record.Unit.Status, record.Unit.Reason)
+		return graph.Outcome{}, fmt.Errorf("%s holds no plan for this unit (%s: %s). Plan again.", dir, record.Unit.Status, record.Unit.Reason)
 	case a.job.Command.Name == "show" && record.PlanDigest == "":
 		streams.Log.Warnf(`this unit is %s, so it has no plan file. "tg summary" shows the review, and --json-out-dir saves the plan as JSON.`, record.Unit.Status)
-		return model.Outcome{}, nil
+		return graph.Outcome{}, nil
 	case a.job.Command.Name == "show":
 		return a.useFile(ctx, node, record, streams)
 	case a.job.Command.Name == "destroy" && !record.Unit.Destroy:
-		return model.Outcome{}, errors.New("the saved plan is not one to destroy. Make it with plan -destroy.")
+		return graph.Outcome{}, errors.New("the saved plan is not one to destroy. Make it with plan -destroy.")
 	case dir.Applied(record):
 		streams.Log.Info("this plan has been applied already")
-		return model.Outcome{}, nil
+		return graph.Outcome{}, nil
 	}
 	doubtful, err := a.checkUpstream(ctx, node, record)
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	if len(doubtful) > 0 {
 		streams.Log.Warnf("nothing shows that the reviewed change to %s has been applied, so a second run will plan this unit again", listOf(doubtful))
@@ -159,11 +159,11 @@ func (a *applier) useUnit(ctx context.Context, node *model.Node, streams unit.St
 	return outcome, err
 }
 
-func (a *applier) applyRecord(ctx context.Context, node *model.Node, record *review.Record, streams unit.Streams) (model.Outcome, error) {
+func (a *applier) applyRecord(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (graph.Outcome, error) {
 	switch status := record.Unit.Status; {
 	case status == review.Previewed && record.Unit.Destroy && record.Unit.Quiet():
 		streams.Log.Info("there is nothing to destroy")
-		return model.Outcome{}, nil
+		return graph.Outcome{}, nil
 	case status == review.Previewed || status == review.Deferred:
 		return a.planAgain(ctx, node, record, streams)
 	}
@@ -175,14 +175,14 @@ func (a *applier) applyRecord(ctx context.Context, node *model.Node, record *rev
 	return outcome, err
 }
 
-func (a *applier) useFile(ctx context.Context, node *model.Node, record *review.Record, streams unit.Streams) (model.Outcome, error) {
+func (a *applier) useFile(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (graph.Outcome, error) {
 	file := a.job.OutDir.File(node.Name, review.PlanName)
 	digest, err := util.FileDigest(file)
 	if err != nil {
-		return model.Outcome{}, fmt.Errorf("there is no saved plan %s; plan with the same --out-dir first", file)
+		return graph.Outcome{}, fmt.Errorf("there is no saved plan %s; plan with the same --out-dir first", file)
 	}
 	if isReviewed(record) && digest != record.PlanDigest {
-		return model.Outcome{}, fmt.Errorf("%s is not the plan that was reviewed. Plan again.", file)
+		return graph.Outcome{}, fmt.Errorf("%s is not the plan that was reviewed. Plan again.", file)
 	}
 	use := fileUse{run: a.run, node: node, command: a.commandFor(file, record), record: record, allowStale: a.job.AllowStale}
 	return use.execute(ctx, streams)

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/shell/terraform"
 )
@@ -33,7 +33,7 @@ type Job struct {
 }
 
 // Execute runs a job. The summary is nil unless it planned with Propagate or Summarise.
-func Execute(ctx context.Context, run *configstack.Run, job Job) (results []model.Result, summary *review.Summary, err error) {
+func Execute(ctx context.Context, run *configstack.Run, job Job) (results []graph.Result, summary *review.Summary, err error) {
 	name, hasOperand := job.Command.Name, len(job.Command.Operands) > 0
 	applies := name == "apply" || name == "destroy"
 	switch {
@@ -82,7 +82,7 @@ func planFor(apply terraform.Command) terraform.Command {
 	return command
 }
 
-func planAndApply(ctx context.Context, run *configstack.Run, job Job) (_ []model.Result, _ *review.Summary, err error) {
+func planAndApply(ctx context.Context, run *configstack.Run, job Job) (_ []graph.Result, _ *review.Summary, err error) {
 	dir, err := os.MkdirTemp("", "tg-review-")
 	if err != nil {
 		return nil, nil, err

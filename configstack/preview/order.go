@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/shell/terraform"
 	"tg/util"
@@ -16,7 +16,7 @@ import (
 //
 // The marks of what is applied need not travel between machines, so the outputs decide. An unknown
 // may turn out as it was: those that leave it open are returned.
-func (a *applier) checkUpstream(ctx context.Context, node *model.Node, record *review.Record) (doubtful []review.Upstream, err error) {
+func (a *applier) checkUpstream(ctx context.Context, node *graph.Node, record *review.Record) (doubtful []review.Upstream, err error) {
 	if !record.Propagated || record.Unit.Destroy {
 		return nil, nil
 	}
@@ -31,7 +31,7 @@ func (a *applier) checkUpstream(ctx context.Context, node *model.Node, record *r
 			doubtful = append(doubtful, change)
 			continue
 		}
-		current, err := a.run.Outputs.For(node.Unit).Outputs(ctx, util.Resolve(a.run.Catalog.Root(), change.Unit))
+		current, err := a.run.Outputs.For(node.Unit).Outputs(ctx, util.Resolve(a.run.Index.Root(), change.Unit))
 		if err != nil {
 			return nil, err
 		}

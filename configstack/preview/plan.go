@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
-	"tg/configstack/unit"
+	"tg/shell"
 	"tg/util"
 )
 
@@ -21,7 +21,7 @@ import (
 type planner struct {
 	run   *configstack.Run
 	job   Job
-	batch *configstack.Batch
+	batch *configstack.Selected
 	// selected counts the units of the whole plan, on all machines.
 	selected int
 
@@ -30,12 +30,12 @@ type planner struct {
 	records, earlier map[string]*review.Record
 }
 
-func plan(ctx context.Context, run *configstack.Run, job Job) ([]model.Result, *review.Summary, error) {
+func plan(ctx context.Context, run *configstack.Run, job Job) ([]graph.Result, *review.Summary, error) {
 	if job.Propagate {
 		job = job.widened()
 	}
 	p := &planner{run: run, job: job, records: map[string]*review.Record{}, earlier: map[string]*review.Record{}}
-	var results []model.Result
+	var results []graph.Result
 	err := p.prepare(ctx)
 	if err == nil && len(p.batch.Queue.Nodes) > 0 {
 		results = run.Each(ctx, p.batch, p.job.Schedule, p.planUnit)
@@ -69,7 +69,7 @@ func (p *planner) prepare(ctx context.Context) (err error) {
 	if job := &p.job; job.PropagateModules && !job.Schedule.IgnoreOrder && !job.Command.Has("out") && p.batch.HasSeveralModules() {
 		job.Propagate = true
 	}
-	own := model.NewSet(p.batch.Queue.Nodes...)
+	own := graph.NewSet(p.batch.Queue.Nodes...)
 	for _, node := range p.batch.Whole.Nodes {
 		if p.batch.Excluded[node] == "" {
 			p.selected++
@@ -84,7 +84,7 @@ func (p *planner) prepare(ctx context.Context) (err error) {
 	return p.loadEarlier(own)
 }
 
-func (p *planner) clear(node *model.Node) (err error) {
+func (p *planner) clear(node *graph.Node) (err error) {
 	if p.job.OutDir != "" {
 		err = p.job.OutDir.Clear(node.Name)
 	}
@@ -95,7 +95,7 @@ func (p *planner) clear(node *model.Node) (err error) {
 }
 
 // loadEarlier reads the records of the units that --group or --shard left out, and that are yet to be applied.
-func (p *planner) loadEarlier(own model.Set) error {
+func (p *planner) loadEarlier(own graph.Set) error {
 	before := p.batch.Whole.Direction.Reach(-1, p.batch.Queue.Nodes...)
 	for _, node := range p.batch.Whole.Nodes {
 		if own[node] || !before[node] || p.batch.Excluded[node] != "" {
@@ -123,12 +123,12 @@ func (p *planner) record(path string) *review.Record {
 	return p.earlier[path]
 }
 
-func (p *planner) newRecord(node *model.Node) *review.Record {
+func (p *planner) newRecord(node *graph.Node) *review.Record {
 	record := &review.Record{
 		ID: rand.Text(), Selected: p.selected, Propagated: p.job.Propagate, Options: onlyFlags(p.job.Command, planningOptions()...),
 		Unit: review.Unit{
 			Path: node.Name, Group: p.batch.Whole.Group(node), Destroy: p.job.Command.Destroys(),
-			Needs: slices.Sorted(slices.Values(model.Names(node.Needs))),
+			Needs: slices.Sorted(slices.Values(graph.Names(node.Needs))),
 		},
 	}
 	p.noteRemoval(node, record)
@@ -136,7 +136,7 @@ func (p *planner) newRecord(node *model.Node) *review.Record {
 }
 
 // keep makes a finished record visible to the units after it. It must not change any more.
-func (p *planner) keep(node *model.Node, record *review.Record) error {
+func (p *planner) keep(node *graph.Node, record *review.Record) error {
 	p.mu.Lock()
 	p.records[node.Path] = record
 	p.mu.Unlock()
@@ -146,9 +146,9 @@ func (p *planner) keep(node *model.Node, record *review.Record) error {
 	return p.job.OutDir.Save(record)
 }
 
-func (p *planner) planUnit(ctx context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error) {
+func (p *planner) planUnit(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
 	if broken := p.brokenBefore(node); len(broken) > 0 && !p.job.Schedule.IgnoreErrors {
-		return model.Outcome{}, fmt.Errorf("not planned, because %s has no plan in %s", strings.Join(broken, ", "), p.job.OutDir)
+		return graph.Outcome{}, fmt.Errorf("not planned, because %s has no plan in %s", strings.Join(broken, ", "), p.job.OutDir)
 	}
 	u := &unitPlan{planner: p, node: node, record: p.newRecord(node), secrets: review.Secrets{}, job: p.job}
 	u.job.Command = configstack.CommandFor(node, p.job.Command)
@@ -168,7 +168,7 @@ func (p *planner) planUnit(ctx context.Context, node *model.Node, streams unit.S
 }
 
 // brokenBefore names the units that node waits for and that failed or were skipped.
-func (p *planner) brokenBefore(node *model.Node) (names []string) {
+func (p *planner) brokenBefore(node *graph.Node) (names []string) {
 	for _, before := range p.batch.Whole.Waits(node) {
 		if record := p.record(before.Path); record != nil && record.Unit.Status.Broken() && p.job.Propagate {
 			names = append(names, before.Name)
@@ -178,9 +178,9 @@ func (p *planner) brokenBefore(node *model.Node) (names []string) {
 }
 
 // recordSkipped accounts for the units that did not get as far as a record.
-func (p *planner) recordSkipped(results []model.Result) (err error) {
+func (p *planner) recordSkipped(results []graph.Result) (err error) {
 	for _, result := range results {
-		if result.Status == model.Excluded || p.record(result.Node.Path) != nil {
+		if result.Status == graph.Excluded || p.record(result.Node.Path) != nil {
 			continue
 		}
 		record := p.newRecord(result.Node)

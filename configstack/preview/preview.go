@@ -17,6 +17,7 @@ import (
 	"tg/config/tfcode"
 	"tg/configstack/review"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -136,7 +137,7 @@ func (u *unitPlan) typedOut() string {
 }
 
 // removeOldPlan keeps an earlier plan at the user's -out from passing for this one.
-func (u *unitPlan) removeOldPlan(streams unit.Streams) error {
+func (u *unitPlan) removeOldPlan(streams shell.Streams) error {
 	if u.unwritten == "" {
 		return nil
 	}
@@ -176,7 +177,7 @@ func (u *unitPlan) try(ctx context.Context, command terraform.Command, inputs ma
 		}
 		args = append([]string{"-chdir=" + t.sibling}, args...)
 	}
-	t.exit = s.ExecIn(ctx, command.Name, args, withoutNextSteps(env), unit.Streams{Stdout: &t.stdout, Stderr: &t.stderr})
+	t.exit = s.ExecIn(ctx, command.Name, args, withoutNextSteps(env), shell.Streams{Stdout: &t.stdout, Stderr: &t.stderr})
 	return t, nil
 }
 

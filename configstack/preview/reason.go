@@ -12,7 +12,7 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
@@ -25,7 +25,7 @@ type deferredError struct{ reason string }
 func (e *deferredError) Error() string { return e.reason }
 
 // deferral reports whether a plan ended only because something is not known yet.
-func (u *unitPlan) deferral(err error, outcome model.Outcome) (reason string, deferred bool) {
+func (u *unitPlan) deferral(err error, outcome graph.Outcome) (reason string, deferred bool) {
 	if !u.job.Propagate {
 		return "", false
 	}
@@ -43,14 +43,14 @@ func (u *unitPlan) deferral(err error, outcome model.Outcome) (reason string, de
 	return ignoredText(outcome), err == nil && outcome.Ignored != ""
 }
 
-func ignoredText(outcome model.Outcome) string {
+func ignoredText(outcome graph.Outcome) string {
 	return "the plan failed, and the rule " + outcome.Ignored + " ignores that"
 }
 
-func (u *unitPlan) name(file string) string { return util.Rel(u.run.Catalog.Root(), file) }
+func (u *unitPlan) name(file string) string { return util.Rel(u.run.Index.Root(), file) }
 
 // failure says in one line why a unit failed. It leaves out the details, which may quote values.
-func (u *unitPlan) failure(err error, outcome model.Outcome) string {
+func (u *unitPlan) failure(err error, outcome graph.Outcome) string {
 	if err == nil {
 		return ignoredText(outcome)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"tg/configstack"
 	"tg/configstack/filter"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 )
 
@@ -18,7 +18,7 @@ func (p *planner) spared() []review.Spared {
 }
 
 // Spared returns the removed units that a batch does not destroy.
-func Spared(batch *configstack.Batch) (spared []review.Spared) {
+func Spared(batch *configstack.Selected) (spared []review.Spared) {
 	for _, removal := range batch.Removals {
 		if removal.Spared != "" {
 			spared = append(spared, review.Spared{Path: removal.Node.Name, Reason: removal.Spared})
@@ -29,10 +29,10 @@ func Spared(batch *configstack.Batch) (spared []review.Spared) {
 
 // noteRemoval makes the record of a removed unit one to destroy. The edges of
 // such a unit only order the run, so they are no one's dependencies.
-func (p *planner) noteRemoval(node *model.Node, record *review.Record) {
+func (p *planner) noteRemoval(node *graph.Node, record *review.Record) {
 	record.Spared = p.spared()
 	record.Unit.Needs = slices.DeleteFunc(record.Unit.Needs, func(name string) bool {
-		return node.Removed || slices.ContainsFunc(node.Needs, func(need *model.Node) bool { return need.Removed && need.Name == name })
+		return node.Removed || slices.ContainsFunc(node.Needs, func(need *graph.Node) bool { return need.Removed && need.Name == name })
 	})
 	if node.Removed {
 		record.Unit.Destroy, record.Unit.RemovedSince = true, p.batch.Stack.RemovedSince(node)
@@ -55,9 +55,9 @@ func (a *applier) takeInRemoved(records []*review.Record) {
 	}
 }
 
-func (a *applier) warnOfRemoved(batch *configstack.Batch, records []*review.Record) {
+func (a *applier) warnOfRemoved(batch *configstack.Selected, records []*review.Record) {
 	for _, record := range records {
-		isIt := func(node *model.Node) bool { return node.Name == record.Unit.Path }
+		isIt := func(node *graph.Node) bool { return node.Name == record.Unit.Path }
 		if record.Unit.RemovedSince != "" && !slices.ContainsFunc(batch.Whole.Nodes, isIt) && !a.job.OutDir.Applied(record) {
 			a.run.Log().Warnf("the review destroys the removed unit %s, and this run leaves that out. Without filters it takes the whole review.", record.Unit.Path)
 		}

@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/shell/toolchain"
 )
@@ -21,10 +22,10 @@ func plannedWith(record *review.Record) terraform.Command {
 }
 
 // planAgain plans a unit with the real values, and applies that plan if the review or a person allows it.
-func (a *applier) planAgain(ctx context.Context, node *model.Node, record *review.Record, streams unit.Streams) (_ model.Outcome, err error) {
+func (a *applier) planAgain(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (_ graph.Outcome, err error) {
 	dir, err := os.MkdirTemp("", "tg-plan-")
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	file := filepath.Join(dir, review.PlanName)
@@ -33,12 +34,12 @@ func (a *applier) planAgain(ctx context.Context, node *model.Node, record *revie
 		return outcome, err
 	}
 	if err := a.allow(ctx, node, record, plan); err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	return fileUse{run: a.run, node: node, command: a.commandFor(file, record), record: record}.execute(ctx, streams)
 }
 
-func (a *applier) realPlan(ctx context.Context, node *model.Node, record *review.Record, file string, streams unit.Streams) (*terraform.Plan, model.Outcome, error) {
+func (a *applier) realPlan(ctx context.Context, node *graph.Node, record *review.Record, file string, streams shell.Streams) (*terraform.Plan, graph.Outcome, error) {
 	command := plannedWith(record).With(onlyFlags(a.job.Command,
 		"var", "var-file", "lock", "lock-timeout", "parallelism", "state", "input", "no-color", "compact-warnings", "json")...)
 	if record.Unit.Destroy && !command.Destroys() {
@@ -50,10 +51,10 @@ func (a *applier) realPlan(ctx context.Context, node *model.Node, record *review
 	}
 	cfg, err := target.Config()
 	if err != nil {
-		return nil, model.Outcome{}, err
+		return nil, graph.Outcome{}, err
 	}
 	var plan *terraform.Plan
-	outcome, err := a.run.InTarget(ctx, target, cfg, streams, func(session *unit.Session) (model.Outcome, error) {
+	outcome, err := a.run.InTarget(ctx, target, cfg, streams, func(session *unit.Session) (graph.Outcome, error) {
 		return session.Around(ctx, command, func(command terraform.Command) (err error) {
 			plan, err = planInto(ctx, session, command, file, record.Origin)
 			return err
@@ -90,7 +91,7 @@ func planInto(ctx context.Context, session *unit.Session, command terraform.Comm
 }
 
 // allow returns nil if a real plan may be applied.
-func (a *applier) allow(ctx context.Context, node *model.Node, record *review.Record, plan *terraform.Plan) error {
+func (a *applier) allow(ctx context.Context, node *graph.Node, record *review.Record, plan *terraform.Plan) error {
 	const most = 20
 	excess := record.Excess(plan)
 	problem, advice := "would do more than the review showed", "Plan again, and review that."

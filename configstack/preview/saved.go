@@ -12,9 +12,10 @@ import (
 
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/configstack/unit"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/shell/toolchain"
 	"tg/util"
@@ -22,7 +23,7 @@ import (
 )
 
 // applyAsTyped is an apply without --out-dir, which may yet be given a plan file.
-func applyAsTyped(ctx context.Context, run *configstack.Run, job Job) ([]model.Result, error) {
+func applyAsTyped(ctx context.Context, run *configstack.Run, job Job) ([]graph.Result, error) {
 	batch, err := run.Prepare(ctx, &job.Job)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func applyAsTyped(ctx context.Context, run *configstack.Run, job Job) ([]model.R
 	if yes, err := run.Consent(ctx, job.Job, batch); !yes {
 		return nil, err
 	}
-	return run.Each(ctx, batch, job.Schedule, func(ctx context.Context, node *model.Node, streams unit.Streams) (model.Outcome, error) {
+	return run.Each(ctx, batch, job.Schedule, func(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
 		return fileUse{run: run, node: node, command: configstack.CommandFor(node, job.Command), allowStale: job.AllowStale}.execute(ctx, streams)
 	}), nil
 }
@@ -38,7 +39,7 @@ func applyAsTyped(ctx context.Context, run *configstack.Run, job Job) ([]model.R
 // A fileUse is one command for one unit that may name a plan file.
 type fileUse struct {
 	run     *configstack.Run
-	node    *model.Node
+	node    *graph.Node
 	command terraform.Command
 	// record is nil for a plan that is no part of a saved review.
 	record     *review.Record
@@ -48,7 +49,7 @@ type fileUse struct {
 // errStateMoved says that Terraform refused a plan file because the state has changed since.
 var errStateMoved = errors.New("the state has changed since the plan was made")
 
-func (f fileUse) execute(ctx context.Context, streams unit.Streams) (model.Outcome, error) {
+func (f fileUse) execute(ctx context.Context, streams shell.Streams) (graph.Outcome, error) {
 	command := f.command
 	if f.record != nil && f.record.Unit.Destroy && command.Name == "apply" {
 		command = command.With("-destroy") // For prevent_destroy.
@@ -56,11 +57,11 @@ func (f fileUse) execute(ctx context.Context, streams unit.Streams) (model.Outco
 	target := f.run.Units.Target(ctx, f.node.Unit, command, upstreamAtApply(f.run, f.node, f.record))
 	cfg, err := target.Config()
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	extended, err := unit.ExtendCommand(f.command, cfg.Terraform, f.node.Dir)
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	stampIn := func(workDir string) (*review.Stamp, error) {
 		if len(extended.Operands) == 0 {
@@ -76,7 +77,7 @@ func (f fileUse) execute(ctx context.Context, streams unit.Streams) (model.Outco
 		// Already here, so that a refused plan runs no init and no hook.
 		return toolchain.Tool(stamp.Origin.Tool), stamp.Origin.ToolVersion, f.checkReads(ctx, stamp)
 	}
-	return f.run.InTarget(ctx, target, cfg, streams, func(session *unit.Session) (model.Outcome, error) {
+	return f.run.InTarget(ctx, target, cfg, streams, func(session *unit.Session) (graph.Outcome, error) {
 		return session.Around(ctx, f.command, func(command terraform.Command) error {
 			// Again after the hooks, which may fetch the plan or select a workspace.
 			stamp, err := stampIn(session.Folder.Dir)
@@ -97,7 +98,7 @@ func (f fileUse) execute(ctx context.Context, streams unit.Streams) (model.Outco
 
 // upstreamAtApply lets no mock into a unit that was reviewed without any. A destroy
 // may use them, for a dependency that is gone: it gives nothing a value.
-func upstreamAtApply(run *configstack.Run, node *model.Node, record *review.Record) config.Upstream {
+func upstreamAtApply(run *configstack.Run, node *graph.Node, record *review.Record) config.Upstream {
 	if isReviewed(record) && !record.Unit.Destroy {
 		return withoutMocks(run, node)
 	}
@@ -124,7 +125,7 @@ func (f fileUse) checkReads(ctx context.Context, stamp *review.Stamp) error {
 	var faults []string
 	for _, read := range stamp.Reads {
 		path := util.Resolve(f.node.Path, read.Path)
-		name := review.Upstream{Unit: f.run.Catalog.Name(path), Output: cmp.Or(read.Output, review.AllOutputs)}
+		name := review.Upstream{Unit: f.run.Index.Name(path), Output: cmp.Or(read.Output, review.AllOutputs)}
 		if read.Mocked {
 			faults = append(faults, fmt.Sprintf("it was made with a mock for %s", name))
 			continue

@@ -11,7 +11,7 @@ import (
 
 	"tg/config"
 	"tg/config/funcs"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/configstack/unit"
 	"tg/shell"
@@ -24,7 +24,7 @@ type unitPlan struct {
 	*planner
 	// job is the planner's, with the command that it means for this unit.
 	job     Job
-	node    *model.Node
+	node    *graph.Node
 	record  *review.Record
 	secrets review.Secrets
 	target  *unit.Target
@@ -34,7 +34,7 @@ type unitPlan struct {
 	unwritten string
 }
 
-func (u *unitPlan) make(ctx context.Context, streams unit.Streams) (model.Outcome, error) {
+func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outcome, error) {
 	upstream := u.run.Outputs.For(u.node.Unit)
 	if u.job.Propagate {
 		upstream = u.upstream(asPlanned)
@@ -49,9 +49,9 @@ func (u *unitPlan) make(ctx context.Context, streams unit.Streams) (model.Outcom
 		u.judge(ctx, cfg)
 	}
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
-	return u.run.InTarget(ctx, u.target, cfg, streams, func(session *unit.Session) (model.Outcome, error) {
+	return u.run.InTarget(ctx, u.target, cfg, streams, func(session *unit.Session) (graph.Outcome, error) {
 		u.session = session
 		for name, variable := range session.Code.Variables {
 			if value, given := cfg.Inputs[name]; given && variable.Sensitive {
@@ -61,7 +61,7 @@ func (u *unitPlan) make(ctx context.Context, streams unit.Streams) (model.Outcom
 		run := u.planAsUsual
 		if u.record.Unit.Status == review.Previewed {
 			if err := u.beforePreview(ctx); err != nil {
-				return model.Outcome{}, err
+				return graph.Outcome{}, err
 			}
 			run = u.preview
 		}
@@ -160,7 +160,7 @@ func (u *unitPlan) placePlan(own string) (file string, lasts bool, err error) {
 }
 
 // watchOutputs serves a plan that is not read afterwards, and that others may rest on.
-func (u *unitPlan) watchOutputs() (unit.Streams, func() []review.OutputChange) {
+func (u *unitPlan) watchOutputs() (shell.Streams, func() []review.OutputChange) {
 	streams, watcher := u.session.Streams, &terraform.OutputWatcher{}
 	if !u.detailed() && len(u.node.NeededBy) > 0 {
 		streams.Stdout = shell.Tee(shell.NewLineWriter(watcher.Line), streams.Stdout)
@@ -184,7 +184,7 @@ func (u *unitPlan) stamp(ctx context.Context, file string, destroy bool) (err er
 		if err != nil {
 			return err
 		}
-		path := util.Rel(u.node.Path, u.run.Catalog.Spell(read.Path))
+		path := util.Rel(u.node.Path, u.run.Index.Canonical(read.Path))
 		stamp.Reads = append(stamp.Reads, review.Read{Path: path, Output: read.Name, Digest: digest, Mocked: read.Mocked})
 	}
 	u.record.Unit.Destroy = destroy

@@ -10,7 +10,7 @@ import (
 	"tg/config"
 	"tg/config/funcs"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/outputs"
 	"tg/configstack/review"
 	"tg/shell/terraform"
@@ -27,7 +27,7 @@ type outputSource struct {
 }
 
 func (s outputSource) Outputs(ctx context.Context, path string) (config.Outputs, error) {
-	u, err := s.run.Catalog.At(path)
+	u, err := s.run.Index.At(path)
 	if err != nil {
 		return config.Outputs{}, err
 	}
@@ -39,7 +39,7 @@ func (s outputSource) Outputs(ctx context.Context, path string) (config.Outputs,
 }
 
 func (s outputSource) Evaluate(ctx context.Context, path string) (*config.Evaluation, error) {
-	u, err := s.run.Catalog.At(path)
+	u, err := s.run.Index.At(path)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (s outputSource) Evaluate(ctx context.Context, path string) (*config.Evalua
 }
 
 // withoutMocks returns a unit's dependencies as they are now.
-func withoutMocks(run *configstack.Run, node *model.Node) config.Upstream {
+func withoutMocks(run *configstack.Run, node *graph.Node) config.Upstream {
 	asTheyAre := func(_ config.Unit, now func() (cty.Value, error)) (cty.Value, error) { return now() }
 	return outputSource{run, run.Outputs.For(node.Unit), asTheyAre}
 }
@@ -88,7 +88,7 @@ func notYetThere(change review.Upstream, before, after cty.Value) cty.Value {
 // upstream returns the unit's dependencies as they will be when its turn comes.
 func (u *unitPlan) upstream(show view) config.Upstream {
 	return outputSource{u.run, u.run.Outputs.For(u.node.Unit), func(dependency config.Unit, now func() (cty.Value, error)) (cty.Value, error) {
-		name, record := u.run.Catalog.Name(dependency.Path), u.recordOf(dependency.Path)
+		name, record := u.run.Index.Name(dependency.Path), u.recordOf(dependency.Path)
 		if record != nil && record.Unit.Status.Planned() {
 			return plannedOutputs(record, show), nil
 		}
@@ -125,9 +125,9 @@ func (u *unitPlan) recordOf(path string) *review.Record {
 	if record == nil || record.Unit.Destroy || u.record.Unit.Destroy {
 		return nil
 	}
-	isIt := func(node *model.Node) bool { return node.Path == path }
+	isIt := func(node *graph.Node) bool { return node.Path == path }
 	// A file that the unit reads can name a dependency that the graph lacks, and so does not order.
-	if !slices.ContainsFunc(u.node.Needs, isIt) && !slices.ContainsFunc(model.Forward.Reach(-1, u.node).Sorted(), isIt) {
+	if !slices.ContainsFunc(u.node.Needs, isIt) && !slices.ContainsFunc(graph.Forward.Reach(-1, u.node).Sorted(), isIt) {
 		return nil
 	}
 	return record
@@ -136,11 +136,11 @@ func (u *unitPlan) recordOf(path string) *review.Record {
 // changesBehind returns those of the reads that the plan does not leave as they are.
 func (u *unitPlan) changesBehind(reads []config.OutputRead) (changes []review.Upstream) {
 	for _, read := range reads {
-		dependency, err := u.run.Catalog.At(read.Path)
+		dependency, err := u.run.Index.At(read.Path)
 		if err != nil {
 			continue // The evaluation has reported it.
 		}
-		name, record := u.run.Catalog.Name(dependency.Path), u.recordOf(dependency.Path)
+		name, record := u.run.Index.Name(dependency.Path), u.recordOf(dependency.Path)
 		if record == nil || !record.Unit.Status.Planned() {
 			if read.Value != cty.NilVal && !read.Value.IsKnown() {
 				changes = append(changes, review.Upstream{Unit: name, Output: cmp.Or(read.Name, review.AllOutputs), Change: review.Unknown})
@@ -171,7 +171,7 @@ func changesRead(record *review.Record, name string) (changes []review.Upstream)
 // They are in this unit's state, so a change would show them as its old values.
 func (u *unitPlan) hideOutputsOfDeferred(ctx context.Context, reads []config.OutputRead) {
 	for _, read := range reads {
-		if record := u.recordOf(u.run.Catalog.Spell(read.Path)); record == nil || record.Unit.Status.Planned() {
+		if record := u.recordOf(u.run.Index.Canonical(read.Path)); record == nil || record.Unit.Status.Planned() {
 			continue
 		}
 		current, err := u.run.Outputs.For(u.node.Unit).Outputs(ctx, read.Path)

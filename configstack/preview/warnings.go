@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/util"
 )
@@ -62,7 +62,7 @@ func (p *planner) warnOfLeftovers() {
 
 // warnOfReaders names the units that were not planned, and read an output that is about to change.
 func (p *planner) warnOfReaders(ctx context.Context) {
-	changes := func(node *model.Node) bool {
+	changes := func(node *graph.Node) bool {
 		record := p.records[node.Path]
 		return record != nil && len(record.Unit.Outputs) > 0
 	}
@@ -74,10 +74,10 @@ func (p *planner) warnOfReaders(ctx context.Context) {
 		p.run.Log().Warnf("cannot tell whether other units read the outputs that change: %s", err)
 		return
 	}
-	others := slices.DeleteFunc(around.Nodes(), func(node *model.Node) bool {
+	others := slices.DeleteFunc(around.Nodes(), func(node *graph.Node) bool {
 		return p.records[node.Path] != nil || !slices.ContainsFunc(node.Needs, changes)
 	})
-	for i, read := range util.Map(others, func(node *model.Node) []review.Upstream { return p.changesReadBy(ctx, node) }) {
+	for i, read := range util.Map(others, func(node *graph.Node) []review.Upstream { return p.changesReadBy(ctx, node) }) {
 		if len(read) > 0 {
 			p.run.Log().Warnf("%s was not planned, and reads what is about to change: %s", others[i].Name, listOf(read))
 		}
@@ -85,13 +85,13 @@ func (p *planner) warnOfReaders(ctx context.Context) {
 }
 
 // changesReadBy runs none of the unit's commands and reads no state.
-func (p *planner) changesReadBy(ctx context.Context, node *model.Node) (changes []review.Upstream) {
+func (p *planner) changesReadBy(ctx context.Context, node *graph.Node) (changes []review.Upstream) {
 	cfg, _ := p.run.Units.Target(ctx, node.Unit, p.job.Command, nil).Static().Config() // The reads are there despite any error.
 	if cfg == nil || cfg.Control.Skip {
 		return nil
 	}
 	for _, read := range cfg.Reads {
-		dependency, err := p.run.Catalog.At(read.Path)
+		dependency, err := p.run.Index.At(read.Path)
 		if record := p.records[dependency.Path]; err == nil && record != nil {
 			changes = append(changes, changesRead(record, read.Name)...)
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
@@ -42,7 +42,7 @@ func FormatOf(path string) Format {
 type row struct {
 	Name           string
 	Started, Ended time.Time
-	Result         model.Status
+	Result         graph.Status
 	Reason         string   `json:",omitempty"`
 	Cause          string   `json:",omitempty"`
 	Ref            string   `json:",omitempty"`
@@ -50,16 +50,16 @@ type row struct {
 	Args           []string `json:",omitempty"`
 }
 
-func newRow(result model.Result, command terraform.Command) row {
+func newRow(result graph.Result, command terraform.Command) row {
 	r := row{Name: result.Node.Name, Started: result.Started, Ended: result.Ended, Result: result.Status, Cmd: command.Name, Args: command.Redacted().Args()[1:]}
 	switch {
-	case result.Status == model.Failed:
+	case result.Status == graph.Failed:
 		r.Reason, r.Cause = "run error", unit.WithStderr(result.Err).Error()
-	case result.Status == model.EarlyExit && result.Behind != nil:
+	case result.Status == graph.EarlyExit && result.Behind != nil:
 		r.Reason, r.Cause = "ancestor error", result.Behind.Name
-	case result.Status == model.EarlyExit:
+	case result.Status == graph.EarlyExit:
 		r.Reason, r.Cause = "run error", result.Reason
-	case result.Status == model.Excluded:
+	case result.Status == graph.Excluded:
 		// Terragrunt's schema has one reason for this.
 		r.Reason = "exclude block"
 		if result.Reason != r.Reason {
@@ -74,7 +74,7 @@ func newRow(result model.Result, command terraform.Command) row {
 }
 
 // Write writes the report of one command's results to path.
-func Write(path string, format Format, command terraform.Command, results []model.Result) error {
+func Write(path string, format Format, command terraform.Command, results []graph.Result) error {
 	rows := make([]row, len(results))
 	for i, result := range results {
 		rows[i] = newRow(result, command)

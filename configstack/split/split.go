@@ -13,9 +13,10 @@ import (
 
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -25,7 +26,7 @@ const Command = "state"
 
 // A Hand is what one unit gets.
 type Hand struct {
-	Node *model.Node
+	Node *graph.Node
 	// Addresses are those of its managed resources, as they will be in its state.
 	Addresses []string
 
@@ -47,8 +48,8 @@ func Deal(ctx context.Context, run *configstack.Run, file string) ([]*Hand, erro
 	if len(whole.managed()) == 0 {
 		return nil, fmt.Errorf("%s holds no resources; pull the state from before the split", file)
 	}
-	if run.Catalog.Modules(run.Catalog.Root(), nil) == nil {
-		return nil, fmt.Errorf("%s is not an environment: it has no module block in a .hcl file, and no backend that calls terragrunt_module_name()", run.Catalog.Root())
+	if run.Index.Modules(run.Index.Root(), nil) == nil {
+		return nil, fmt.Errorf("%s is not an environment: it has no module block in a .hcl file, and no backend that calls terragrunt_module_name()", run.Index.Root())
 	}
 	command := terraform.Parse(Command)
 	batch, err := run.Select(ctx, configstack.Selection{Scope: configstack.Modules}, command)
@@ -59,7 +60,7 @@ func Deal(ctx context.Context, run *configstack.Run, file string) ([]*Hand, erro
 		return nil, err
 	}
 	nodes := slices.Concat(batch.Queue.Groups()...)
-	states, err := whole.deal(util.Map(nodes, func(node *model.Node) config.Share { return run.Units.Target(ctx, node.Unit, command, nil).Share() }))
+	states, err := whole.deal(util.Map(nodes, func(node *graph.Node) config.Share { return run.Units.Target(ctx, node.Unit, command, nil).Share() }))
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func (h *Hand) push(ctx context.Context, session *unit.Session) error {
 	if err != nil {
 		return err
 	}
-	if err := unit.WithStderr(session.Exec(ctx, terraform.Parse("state", "push", "-"), unit.Streams{Stdin: bytes.NewReader(text)})); err != nil {
+	if err := unit.WithStderr(session.Exec(ctx, terraform.Parse("state", "push", "-"), shell.Streams{Stdin: bytes.NewReader(text)})); err != nil {
 		return err
 	}
 	if text, _, err = session.PullState(ctx); err != nil {

@@ -36,7 +36,7 @@ func ExtendCommand(command terraform.Command, settings config.Terraform, dir str
 	if _, savedByExtras := extras.PlanFile(); saved || savedByExtras { // A saved plan holds its variables.
 		extras = extras.Without("var", "var-file")
 	}
-	return command.Behind(extras.Args()[1:]...), nil
+	return command.Prepend(extras.Args()[1:]...), nil
 }
 
 // WithOwnFiles is for a unit without a source that runs in the cache. A file

@@ -10,6 +10,7 @@ import (
 
 	"tg/configstack/workdir"
 	"tg/remote/providers"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/shell/toolchain"
 	"tg/util"
@@ -80,7 +81,7 @@ func (s *Session) guardState(command terraform.Command, last, current initRecord
 	return command, err
 }
 
-func (s *Session) runInit(ctx context.Context, command terraform.Command, streams Streams, last, current initRecord) error {
+func (s *Session) runInit(ctx context.Context, command terraform.Command, streams shell.Streams, last, current initRecord) error {
 	command, err := s.guardState(command, last, current)
 	if err != nil {
 		return err
@@ -111,7 +112,7 @@ func (s *Session) runInit(ctx context.Context, command terraform.Command, stream
 }
 
 // installProviders runs init with the user's shared providers.
-func (s *Session) installProviders(ctx context.Context, command terraform.Command, streams Streams) error {
+func (s *Session) installProviders(ctx context.Context, command terraform.Command, streams shell.Streams) error {
 	env, err := s.ProcessEnv(ctx, command.Name)
 	if err != nil {
 		return err
@@ -137,7 +138,7 @@ func (s *Session) withBackend(ctx context.Context, command terraform.Command) (t
 		}
 		args = append(args, "-backend-config="+path)
 	}
-	return command.Behind(args...), nil
+	return command.Prepend(args...), nil
 }
 
 func (s *Session) copyLockFileBack() error {

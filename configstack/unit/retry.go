@@ -11,13 +11,13 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/util"
 )
 
 // retrying runs step under the unit's rules for errors. mayIgnore is false for
 // a step that the rest cannot do without.
-func (s *Session) retrying(ctx context.Context, step func() error, mayIgnore bool) (outcome model.Outcome, err error) {
+func (s *Session) retrying(ctx context.Context, step func() error, mayIgnore bool) (outcome graph.Outcome, err error) {
 	for attempt := 1; ; attempt++ {
 		if err = step(); err == nil || ctx.Err() != nil || !byTheRules(err) {
 			return outcome, err

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"tg/configstack/model"
+	"tg/configstack/graph"
 	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
@@ -36,11 +36,11 @@ func (e *ProcessError) Error() string {
 func (e *ProcessError) Unwrap() error { return e.Err }
 
 // Run runs the session's command: init if it is needed, then Terraform between its hooks.
-func (s *Session) Run(ctx context.Context) (model.Outcome, error) {
+func (s *Session) Run(ctx context.Context) (graph.Outcome, error) {
 	if s.Command.Name == "init" {
 		current, err := s.currentInit()
 		if err != nil {
-			return model.Outcome{}, err
+			return graph.Outcome{}, err
 		}
 		return s.retrying(ctx, func() error { return s.runInit(ctx, s.WithOwnFiles(s.Command), s.Streams, s.lastInit(), current) }, true)
 	}
@@ -54,7 +54,7 @@ func (s *Session) Run(ctx context.Context) (model.Outcome, error) {
 
 // Around does all that surrounds a command: init, extra_arguments, hooks and
 // retries. It leaves running Terraform to run, which gets the whole command line.
-func (s *Session) Around(ctx context.Context, command terraform.Command, run func(terraform.Command) error) (model.Outcome, error) {
+func (s *Session) Around(ctx context.Context, command terraform.Command, run func(terraform.Command) error) (graph.Outcome, error) {
 	command, err := ExtendCommand(s.WithOwnFiles(command), s.Config.Terraform, s.Unit().Dir)
 	if err == nil {
 		err = s.guardSplit(ctx, command.Name)
@@ -63,7 +63,7 @@ func (s *Session) Around(ctx context.Context, command terraform.Command, run fun
 		err = s.Init(ctx)
 	}
 	if err != nil {
-		return model.Outcome{}, err
+		return graph.Outcome{}, err
 	}
 	if command.Name == "plan" || command.Name == "apply" {
 		s.noteToolSwitch(ctx)
@@ -93,7 +93,7 @@ func (s *Session) asksForDetailedExit(command terraform.Command) bool {
 }
 
 // Exec runs Terraform with exactly this command line, and nothing around it.
-func (s *Session) Exec(ctx context.Context, command terraform.Command, streams Streams) error {
+func (s *Session) Exec(ctx context.Context, command terraform.Command, streams shell.Streams) error {
 	env, err := s.ProcessEnv(ctx, command.Name)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (s *Session) Exec(ctx context.Context, command terraform.Command, streams S
 }
 
 // ExecIn is Exec with any arguments and environment. name is the command among args.
-func (s *Session) ExecIn(ctx context.Context, name string, args []string, env util.Env, streams Streams) error {
+func (s *Session) ExecIn(ctx context.Context, name string, args []string, env util.Env, streams shell.Streams) error {
 	what := string(s.Tool.Tool) + " " + name
 	s.Streams.Log.Debugf("running %s", what) // The arguments may hold secrets.
 	dir := s.Folder.Dir
@@ -111,13 +111,13 @@ func (s *Session) ExecIn(ctx context.Context, name string, args []string, env ut
 	}
 	return s.spawn(ctx, what, name, shell.Command{
 		Program: s.Tool.Path, Args: args, Dir: dir, Env: env,
-		Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, HoldsState: terraform.TakesStateLock(name),
+		Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr, HoldsState: terraform.Command{Name: name}.LocksState(),
 	})
 }
 
 // Capture is Exec for a command whose stdout tg reads. Its stderr goes only into the error.
 func (s *Session) Capture(ctx context.Context, command terraform.Command, stdout io.Writer) error {
-	return WithStderr(s.Exec(ctx, command, Streams{Stdout: stdout}))
+	return WithStderr(s.Exec(ctx, command, shell.Streams{Stdout: stdout}))
 }
 
 // WithStderr adds to the error of a failed process the end of what it wrote there.

@@ -3,9 +3,6 @@ package unit
 
 import (
 	"context"
-	"io"
-
-	"github.com/sirupsen/logrus"
 
 	"tg/config"
 	"tg/config/tfcode"
@@ -17,20 +14,6 @@ import (
 	"tg/shell/toolchain"
 	"tg/util"
 )
-
-// Streams are where one unit's run reads and writes.
-type Streams struct {
-	// Stdin may be nil.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	Log            logrus.FieldLogger
-	// Mask has the CI service hide a secret in its log. It is nil where there is none that can.
-	Mask func(secret string)
-	// Interactive says that Stdin is a terminal.
-	Interactive bool
-	// Lend, if set, gives a Stderr to a program that may ask a question, until done is called.
-	Lend func() (stderr io.Writer, done func())
-}
 
 // Settings are the flags that bear on each unit.
 type Settings struct {
@@ -66,7 +49,7 @@ type Runner struct {
 	Cloud     *cloud.Clients
 	Code      tfcode.Reader
 	// Own are tg's own streams, for what belongs to no unit's run, such as run_cmd.
-	Own Streams
+	Own shell.Streams
 
 	commands util.Once[commandKey, string]
 	// answers keeps many units from asking the same question.

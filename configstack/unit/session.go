@@ -13,6 +13,7 @@ import (
 	"tg/config/hclfile"
 	"tg/config/tfcode"
 	"tg/configstack/workdir"
+	"tg/shell"
 	"tg/shell/toolchain"
 	"tg/util"
 )
@@ -28,7 +29,7 @@ var ErrPreventDestroy = errors.New("this unit has prevent_destroy = true; set it
 type Session struct {
 	*Target
 	Config  *config.Config
-	Streams Streams
+	Streams shell.Streams
 	Folder  Folder
 	// Code is the root module, generated files included.
 	Code *tfcode.Module
@@ -45,7 +46,7 @@ type Session struct {
 }
 
 // Open brings the working folder up to date for cfg, which t has evaluated. It runs no Terraform.
-func (t *Target) Open(ctx context.Context, cfg *config.Config, streams Streams) (_ *Session, err error) {
+func (t *Target) Open(ctx context.Context, cfg *config.Config, streams shell.Streams) (_ *Session, err error) {
 	if cfg.PreventDestroy && t.Command.Destroys() {
 		return nil, ErrPreventDestroy
 	}

@@ -11,20 +11,6 @@ import (
 	"tg/util"
 )
 
-// Commands lists the first words that either tool takes.
-func Commands() []string {
-	return []string{
-		"apply", "console", "destroy", "env", "fmt", "force-unlock", "get", "graph", "import", "init", "login", "logout",
-		"metadata", "modules", "output", "plan", "providers", "push", "query", "refresh", "show", "stacks", "state",
-		"taint", "test", "untaint", "validate", "version", "workspace",
-	}
-}
-
-// TakesStateLock reports whether a command can lock or write a state, so that cutting it off does harm.
-func TakesStateLock(command string) bool {
-	return slices.Contains([]string{"apply", "destroy", "import", "plan", "refresh", "state", "taint", "test", "untaint"}, command)
-}
-
 // TakesValue reports whether the next argument belongs to a flag that was written without "=".
 func TakesValue(name string) bool {
 	switch name {
@@ -81,7 +67,7 @@ func Parse(args ...string) Command {
 		c.Name = args[0]
 		c.Flags, c.Operands = ParseFlags(args[1:])
 	}
-	if slices.Contains([]string{"state", "workspace", "env", "providers", "metadata", "stacks"}, c.Name) && len(c.Operands) > 0 {
+	if c.has(hasSubcommands) && len(c.Operands) > 0 {
 		c.Sub, c.Operands = c.Operands[0], c.Operands[1:]
 	}
 	if c.Name == "apply" && c.Is("destroy") && len(c.Operands) == 0 {
@@ -139,8 +125,8 @@ func (c Command) With(args ...string) Command {
 	return c
 }
 
-// Behind adds arguments before those that are there, which therefore win.
-func (c Command) Behind(args ...string) Command {
+// Prepend adds arguments before those that are there, which therefore win.
+func (c Command) Prepend(args ...string) Command {
 	flags, operands := ParseFlags(args)
 	c.Flags, c.Operands = slices.Concat(flags, c.Flags), slices.Concat(operands, c.Operands)
 	return c
@@ -149,7 +135,7 @@ func (c Command) Behind(args ...string) Command {
 // WithEnvArgs returns the command as Terraform sees it, with TF_CLI_ARGS.
 func (c Command) WithEnvArgs(env util.Env) Command {
 	args, _ := shlex.Split(env.Get("TF_CLI_ARGS_"+c.Name) + " " + env.Get("TF_CLI_ARGS")) // Terraform reports bad quoting.
-	return c.Behind(args...)
+	return c.Prepend(args...)
 }
 
 // EnvMaySetBackend reports whether TF_CLI_ARGS may give init a setting of the backend.
@@ -161,6 +147,17 @@ func EnvMaySetBackend(env util.Env) bool {
 func (c Command) Without(names ...string) Command {
 	c.Flags = slices.DeleteFunc(slices.Clone(c.Flags), func(flag Flag) bool { return slices.Contains(names, flag.Name) })
 	return c
+}
+
+// Only returns the arguments that spell these flags.
+func (c Command) Only(names ...string) []string {
+	var args []string
+	for _, flag := range c.Flags {
+		if slices.Contains(names, flag.Name) {
+			args = append(args, flag.words...)
+		}
+	}
+	return args
 }
 
 // Redacted hides the values of -var and -backend-config, which may be secrets.
@@ -184,15 +181,4 @@ func (c Command) PlanFile() (string, bool) {
 		return "", false
 	}
 	return c.Operands[len(c.Operands)-1], true
-}
-
-// ForScripts reports whether programs read the command's stdout, so that it must stay as it is.
-func (c Command) ForScripts() bool {
-	return c.Is("json") || slices.Contains([]string{"output", "state", "graph", "console"}, c.Name)
-}
-
-// NeedsInit reports whether the command can need an initialised folder.
-func (c Command) NeedsInit() bool {
-	return !slices.Contains([]string{"init", "version", "fmt", "login", "logout", "metadata"}, c.Name) &&
-		!strings.HasPrefix(c.Name, "-") && !c.Has("help")
 }

@@ -12,7 +12,7 @@ func TestCommandLines(t *testing.T) {
 		"apply -destroy saved":              parse("apply -destroy saved"),
 		"apply -destroy=false":              parse("apply -destroy=false"),
 		"output -json name":                 parse("output name -json"),
-		"state rm -dry-run -lock=false a.b": parse("state rm -lock=false a.b").Behind("-dry-run"),
+		"state rm -dry-run -lock=false a.b": parse("state rm -lock=false a.b").Prepend("-dry-run"),
 		"apply -auto-approve saved":         parse("apply -var a=1 saved").Without("var").With("-auto-approve"),
 		"plan -var=key=(hidden) -out x":     parse("plan -var key=secret -out x").Redacted(),
 	} {

@@ -1,5 +1,5 @@
-// Package generate turns stack files into folders of units, and removes those again. It never removes state.
-package generate
+// Package stackfile turns stack files into folders of units, and removes those again. It never removes state.
+package stackfile
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package model
+package graph
 
 import (
 	"fmt"
@@ -12,9 +12,9 @@ import (
 	"tg/util"
 )
 
-// A Catalog says which units a folder holds, and which unit a path means. It is
+// A Index says which units a folder holds, and which unit a path means. It is
 // the one place that knows the kinds of unit. It is safe for concurrent use.
-type Catalog struct {
+type Index struct {
 	// Environments returns the units of the environment in a folder, or nil. entries may be nil.
 	Environments func(dir string, entries []fs.DirEntry) []config.Unit
 	// Chosen holds the values of --module, which narrow Here.
@@ -28,9 +28,9 @@ type Catalog struct {
 	resolved    util.Once[string, config.Unit]
 }
 
-// NewCatalog returns the catalog for a run in the folder root. configFile is --config, or "".
-func NewCatalog(root, configFile string, isPlainUnit func(dir string) (bool, error)) *Catalog {
-	c := &Catalog{root: root, realRoot: root, fileName: configFile, isPlainUnit: isPlainUnit}
+// NewIndex returns the catalog for a run in the folder root. configFile is --config, or "".
+func NewIndex(root, configFile string, isPlainUnit func(dir string) (bool, error)) *Index {
+	c := &Index{root: root, realRoot: root, fileName: configFile, isPlainUnit: isPlainUnit}
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		c.realRoot = resolved
 	}
@@ -38,13 +38,13 @@ func NewCatalog(root, configFile string, isPlainUnit func(dir string) (bool, err
 }
 
 // Root returns the working folder.
-func (c *Catalog) Root() string { return c.root }
+func (c *Index) Root() string { return c.root }
 
 // Name returns how output names the unit at path.
-func (c *Catalog) Name(path string) string { return util.Rel(c.root, path) }
+func (c *Index) Name(path string) string { return util.Rel(c.root, path) }
 
 // In returns the units that dir defines, given its entries.
-func (c *Catalog) In(dir string, entries []fs.DirEntry) ([]config.Unit, error) {
+func (c *Index) In(dir string, entries []fs.DirEntry) ([]config.Unit, error) {
 	if units := c.Modules(dir, entries); units != nil {
 		return units, nil
 	}
@@ -70,7 +70,7 @@ func (c *Catalog) In(dir string, entries []fs.DirEntry) ([]config.Unit, error) {
 }
 
 // Here returns the units of the working folder itself.
-func (c *Catalog) Here() ([]config.Unit, error) {
+func (c *Index) Here() ([]config.Unit, error) {
 	if c.fileName != "" {
 		file := util.Resolve(c.root, c.fileName)
 		if !util.IsFile(file) {
@@ -98,21 +98,21 @@ func (c *Catalog) Here() ([]config.Unit, error) {
 }
 
 // At returns the unit that the absolute form of a config_path means.
-func (c *Catalog) At(path string) (config.Unit, error) {
-	return c.resolved.Do(path, func() (config.Unit, error) { return c.resolve(c.Spell(path)) })
+func (c *Index) At(path string) (config.Unit, error) {
+	return c.resolved.Do(path, func() (config.Unit, error) { return c.resolve(c.Canonical(path)) })
 }
 
-// Spell returns a path by way of the working folder, if it leads into that
+// Canonical returns a path by way of the working folder, if it leads into that
 // folder by its real name. get_repo_root() resolves symlinks, and a checkout
 // that is reached through one must not have each unit twice.
-func (c *Catalog) Spell(path string) string {
+func (c *Index) Canonical(path string) string {
 	if c.root != c.realRoot && util.Within(c.realRoot, path) {
 		return filepath.Join(c.root, util.Rel(c.realRoot, path))
 	}
 	return path
 }
 
-func (c *Catalog) resolve(path string) (config.Unit, error) {
+func (c *Index) resolve(path string) (config.Unit, error) {
 	if modules := c.Modules(path, nil); len(modules) > 0 && modules[0].Module == config.BrokenEnvironment {
 		return modules[0], nil
 	} else if len(modules) > 0 {
@@ -144,7 +144,7 @@ func (c *Catalog) resolve(path string) (config.Unit, error) {
 }
 
 // IsPlainUnit reports whether a folder of plain Terraform code is to be run.
-func (c *Catalog) IsPlainUnit(dir string) bool {
+func (c *Index) IsPlainUnit(dir string) bool {
 	plain, _ := c.isPlainUnit(dir) // Choosing the tool reports a faulty file.
 	return plain
 }

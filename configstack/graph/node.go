@@ -1,6 +1,6 @@
-// Package model holds the types that the rest of configstack shares: the units
+// Package graph holds the types that the rest of configstack shares: the units
 // of a stack, the graph between them, and how each one's run ended.
-package model
+package graph
 
 import (
 	"cmp"

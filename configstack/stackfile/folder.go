@@ -1,4 +1,4 @@
-package generate
+package stackfile
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package model
+package graph
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 )
 
 // Modules returns the units of the environment in dir, or nil if it is none. entries may be nil.
-func (c *Catalog) Modules(dir string, entries []fs.DirEntry) []config.Unit {
+func (c *Index) Modules(dir string, entries []fs.DirEntry) []config.Unit {
 	if c.Environments == nil || c.fileName != "" {
 		return nil
 	}
@@ -21,7 +21,7 @@ func (c *Catalog) Modules(dir string, entries []fs.DirEntry) []config.Unit {
 
 // moduleAt returns the unit that an environment above path puts there. It also
 // takes the unit that stands for modules which could not be told, to say why.
-func (c *Catalog) moduleAt(path string) (config.Unit, bool) {
+func (c *Index) moduleAt(path string) (config.Unit, bool) {
 	for _, dir := range []string{filepath.Dir(path), filepath.Dir(filepath.Dir(path))} {
 		for _, u := range c.Modules(dir, nil) {
 			if u.Path == path || u.Module == config.BrokenEnvironment && !util.IsFile(path) {
@@ -33,7 +33,7 @@ func (c *Catalog) moduleAt(path string) (config.Unit, bool) {
 }
 
 // choose returns the units that --module names. NAME means every key of a repeated module.
-func (c *Catalog) choose(units []config.Unit) ([]config.Unit, error) {
+func (c *Index) choose(units []config.Unit) ([]config.Unit, error) {
 	if len(c.Chosen) == 0 || len(units) == 1 && units[0].Module == config.BrokenEnvironment {
 		return units, nil
 	}
