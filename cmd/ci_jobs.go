@@ -75,7 +75,7 @@ func (in *invocation) ciSelect() error {
 		manifest.Groups = append(manifest.Groups, graph.Names(group))
 		in.terminal.Log.Infof("group %d: %s", i+1, strings.Join(manifest.Groups[i], ", "))
 	}
-	manifest.Spared = preview.Spared(batch)
+	manifest.Retained = preview.Retained(batch)
 	if err := artifacts.SaveManifest(manifest); err != nil {
 		return err
 	}

@@ -24,24 +24,29 @@ func (in *invocation) addEnvironments(run *configstack.Run) {
 }
 
 // fitToEnvironment makes a job for the working folder one for many units, if that is an environment.
-func (in *invocation) fitToEnvironment(run *configstack.Run, job *configstack.Job) error {
+// It returns the run for the job, which is a new one if --source then means something else.
+func (in *invocation) fitToEnvironment(run *configstack.Run, job *configstack.Job) (*configstack.Run, error) {
 	if job.Selection.Scope != configstack.Here {
-		return nil
+		return run, nil
 	}
 	units, err := run.Index.Here()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	onlyUnit := ""
 	// named says that the user has chosen: modules with --module, or the one unit of a folder that is no environment.
 	named := len(run.Index.Chosen) > 0 || units[0].Path == in.workingDir
 	switch {
 	case named && len(units) == 1:
-		run.Units.Subject = units[0].Path
-		return nil
+		onlyUnit = units[0].Path
 	case !named && slices.Contains([]string{"apply", "destroy", "refresh", "state", "import", "taint", "untaint", "console", "force-unlock"}, job.Command.Name):
-		return fmt.Errorf("%s is an environment, with the modules %s.\nChoose one with \"tg %s --module NAME\", or all of them with \"tg run-all %[3]s\".",
+		return nil, fmt.Errorf("%s is an environment, with the modules %s.\nChoose one with \"tg %s --module NAME\", or all of them with \"tg run-all %[3]s\".",
 			in.workingDir, graph.ListModules(units), job.Command.Name)
+	default:
+		job.Selection.Scope = configstack.Modules
 	}
-	job.Selection.Scope, run.Units.Overrides.All = configstack.Modules, true
-	return nil
+	if onlyUnit == in.workingDir || in.text(flagSource) == "" {
+		return run, nil
+	}
+	return in.newRunFor(job.Command.Name, onlyUnit, false)
 }

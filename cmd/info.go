@@ -75,7 +75,11 @@ func (in *invocation) unitInfo(run *configstack.Run, node *graph.Node) (unitInfo
 	if err != nil {
 		return unitInfo{}, err
 	}
-	tool, err := run.Units.Tools.Explain(in.ctx, target.ToolRequest(settings, folder.Dir, nil))
+	request, err := target.ToolRequest(settings, folder.Dir, nil)
+	if err != nil {
+		return unitInfo{}, err
+	}
+	tool, err := run.Units.Tools.Explain(in.ctx, request)
 	return unitInfo{
 		ConfigPath: node.File, DownloadDir: folder.DownloadDir, WorkingDir: folder.Dir, IamRole: cmp.Or(run.Units.Role.ARN, role.ARN),
 		TerraformBinary: cmp.Or(in.text(flagTFPath), settings.Binary.Value, string(tool.Tool)), TerraformCommand: "print",

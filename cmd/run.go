@@ -65,7 +65,8 @@ func (in *invocation) runJob(job preview.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := in.fitToEnvironment(run, &job.Job); err != nil {
+	run, err = in.fitToEnvironment(run, &job.Job)
+	if err != nil {
 		return err
 	}
 	if path := in.path(flagReportSchema); path != "" {

@@ -5,6 +5,7 @@ import (
 
 	"tg/cmd/ui"
 	"tg/config"
+	projectsettings "tg/config/settings"
 	"tg/configstack"
 	"tg/configstack/graph"
 	"tg/configstack/outputs"
@@ -69,22 +70,30 @@ func (in *invocation) newRun(typed string, scope configstack.Scope) (*configstac
 
 // newRunOrListing is newRun with a choice of config.LoaderOptions.Listing.
 func (in *invocation) newRunOrListing(typed string, scope configstack.Scope, listing bool) (*configstack.Run, error) {
-	settings, err := in.unitSettings()
+	if scope == configstack.Here {
+		return in.newRunFor(typed, in.workingDir, listing)
+	}
+	return in.newRunFor(typed, "", listing)
+}
+
+// newRunFor builds the run for the one unit at the path onlyUnit, or for many units if that is "".
+func (in *invocation) newRunFor(typed, onlyUnit string, listing bool) (*configstack.Run, error) {
+	settings, err := in.unitSettings(typed, onlyUnit)
 	if err != nil {
 		return nil, err
 	}
-	settings.Typed, settings.Overrides.All = typed, scope != configstack.Here
 	log := in.terminal.Log
 	runner := &unit.Runner{
 		Settings: settings, Env: in.env, Shell: in.shell, Own: in.terminal.Streams(),
 		Loader:    config.NewLoader(config.LoaderOptions{ProcessDir: in.processDir, ProgramsEnded: in.shell.Ended, Listing: listing}),
+		Project:   projectsettings.NewLoader(in.workingDir, in.text(flagRuntimeConfig)),
 		Tools:     in.newToolResolver(),
 		Sources:   source.NewStore(in.shell, in.env, log, settings.SourceUpdate),
 		Providers: providers.NewCache(in.env, in.path(flagProviderCacheDir), in.on(flagNoProviderCache) && !in.on(flagProviderCache)),
 		Cloud:     cloud.New(in.shell, log),
 	}
 	in.cleanup = append(in.cleanup, runner.Sources.Close)
-	catalog := graph.NewIndex(in.workingDir, in.text(flagConfig), runner.Tools.IsPlainUnit)
+	catalog := graph.NewIndex(in.workingDir, in.text(flagConfig), runner.Project.IsPlainUnit)
 	run := &configstack.Run{
 		Units: runner, Index: catalog, Console: ui.NewConsole(in.ctx, in.terminal),
 		Outputs: &outputs.Reader{Runner: runner, Index: catalog, AlwaysAskTerraform: in.on(flagAskTerraform)},
@@ -97,14 +106,14 @@ func (in *invocation) newRunOrListing(typed string, scope configstack.Scope, lis
 func (in *invocation) newToolResolver() *toolchain.Resolver {
 	return toolchain.New(toolchain.Options{
 		Runner: in.shell, Env: in.env, WorkingDir: in.workingDir, Log: in.terminal.Log, Progress: in.terminal.Progress(),
-		TFPath: in.text(flagTFPath), TFVersion: in.text(flagTFVersion), RuntimeConfig: in.text(flagRuntimeConfig), NoAutoInstall: in.on(flagNoAutoInstall),
+		TFPath: in.text(flagTFPath), TFVersion: in.text(flagTFVersion), NoAutoInstall: in.on(flagNoAutoInstall),
 	})
 }
 
-func (in *invocation) unitSettings() (unit.Settings, error) {
+func (in *invocation) unitSettings(typed, onlyUnit string) (unit.Settings, error) {
 	settings := unit.Settings{
 		WorkingDir: in.workingDir, DownloadDir: in.path(flagDownloadDir), SourceUpdate: in.on(flagSourceUpdate),
-		Overrides:   source.Overrides{Source: in.text(flagSource)},
+		Overrides: source.Overrides{Source: in.text(flagSource), OnlyUnit: onlyUnit}, Typed: typed,
 		InputsDebug: in.on(flagInputsDebug), Engines: in.wantsEngines(),
 		NoAutoInit: in.on(flagNoAutoInit), NoAutoRetry: in.on(flagNoAutoRetry), AuthProviderCmd: in.text(flagAuthProvider),
 		Role: config.Role{ARN: in.text(flagRole), SessionName: in.text(flagRoleSession), WebIdentityToken: in.text(flagRoleToken)},

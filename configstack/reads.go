@@ -89,7 +89,7 @@ func (s *Stack) addUnitReads(ctx context.Context, list readList, node *graph.Nod
 	}
 	// Choosing the tool reports a faulty file.
 	versions, _ := s.run.Units.Tools.VersionFiles(node.Path)
-	tools, _ := s.run.Units.Tools.ConfigFile(node.Path)
+	tools, _ := s.run.Units.Project.Path(node.Path)
 	for _, path := range append(versions, tools) {
 		list.add(path, OneFile, false)
 	}
@@ -97,7 +97,7 @@ func (s *Stack) addUnitReads(ctx context.Context, list readList, node *graph.Nod
 
 func (s *Stack) localSource(target *unit.Target) (dir string, ok bool) {
 	placement, _ := target.Placement()
-	raw, err := s.run.Units.Overrides.Apply(placement.Source.Value)
+	raw, err := s.run.Units.Overrides.Apply(target.Unit().Path, placement.Source.Value)
 	if err != nil || raw == "" {
 		return "", false
 	}

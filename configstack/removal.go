@@ -16,8 +16,8 @@ import (
 // A Removal is a selected unit that a git range removes.
 type Removal struct {
 	Node *graph.Node
-	// Spared says why the unit is not destroyed. It is "" if the unit is in the queue.
-	Spared string
+	// Retained says why the unit is not destroyed. It is "" if the unit is in the queue.
+	Retained string
 }
 
 // CommandFor returns what a command means for one unit of many: a removed unit is destroyed.
@@ -51,10 +51,10 @@ func (s *Stack) removals(ctx context.Context, selection Selection, nodes []*grap
 		}
 	}
 	for _, removal := range removals {
-		if removal.Spared == "" {
+		if removal.Retained == "" {
 			s.run.Log().Warnf("%s was removed, and is to be destroyed", removal.Node.Name)
 		} else {
-			s.run.Log().Warnf("%s was removed, and is not destroyed: %s", removal.Node.Name, removal.Spared)
+			s.run.Log().Warnf("%s was removed, and is not destroyed: %s", removal.Node.Name, removal.Retained)
 		}
 	}
 	return removals, nil
@@ -77,7 +77,7 @@ func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals 
 	owners, unsure := s.stateOwners(ctx)
 	for i := range removals {
 		var err error
-		if removals[i].Spared, err = s.spares(ctx, removals[i].Node, owners, unsure); err != nil {
+		if removals[i].Retained, err = s.spares(ctx, removals[i].Node, owners, unsure); err != nil {
 			return fmt.Errorf("--filter-allow-destroy cannot destroy %s: %w", removals[i].Node.Name, err)
 		}
 	}
@@ -86,11 +86,11 @@ func (s *Stack) allowDestroy(ctx context.Context, selection Selection, removals 
 		// What a unit needs stays for as long as that unit does.
 		for _, other := range graph.Reverse.Reach(-1, s.removed[removal.Node].node).Sorted() {
 			stays := s.removed[removal.Node].shot.nodeIn(s, other)
-			if stays != nil && stays.Removed && removal.Spared == "" && !slices.Contains(removals, Removal{Node: stays}) && !s.moved[stays] {
-				removals[i].Spared = "the removed unit " + stays.Name + " stays, and depends on it"
+			if stays != nil && stays.Removed && removal.Retained == "" && !slices.Contains(removals, Removal{Node: stays}) && !s.moved[stays] {
+				removals[i].Retained = "the removed unit " + stays.Name + " stays, and depends on it"
 			}
 		}
-		if removals[i].Spared == "" {
+		if removals[i].Retained == "" {
 			doomed[removal.Node] = true
 		}
 	}

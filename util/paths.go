@@ -3,9 +3,11 @@ package util
 import (
 	"crypto/sha1"
 	"encoding/base64"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Resolve returns path as a clean absolute path. A relative one starts from
@@ -37,6 +39,12 @@ func Within(dir, path string) bool {
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// IsAbsent reports whether an error says that nothing is at a path, also where a
+// part of the path is a file and not a directory.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // IsDir reports whether path is a folder, or a link to one.

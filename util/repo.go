@@ -5,18 +5,33 @@ import (
 	"path/filepath"
 )
 
+// IsRepoRoot reports whether dir is the top of a git checkout.
+func IsRepoRoot(dir string) bool { return Exists(filepath.Join(dir, ".git")) }
+
+// NearestRepoRoot returns dir or the nearest of its parents that is the top of a git
+// checkout, or "" if none is. It goes by the names in dir, and resolves no symlink.
+func NearestRepoRoot(dir string) string {
+	for !IsRepoRoot(dir) {
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
 // RepoRoot returns the top of the git checkout that holds dir. Like git it
 // resolves symlinks, so it also returns dir in that form.
 func RepoRoot(dir string) (root, resolved string, err error) {
-	if resolved, err = filepath.EvalSymlinks(dir); err != nil {
+	resolved, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return "", "", err
 	}
-	for below, at := "", resolved; at != below; below, at = at, filepath.Dir(at) {
-		if Exists(filepath.Join(at, ".git")) {
-			return at, resolved, nil
-		}
+	root = NearestRepoRoot(resolved)
+	if root == "" {
+		return "", "", fmt.Errorf("%s is not in a git repository", dir)
 	}
-	return "", "", fmt.Errorf("%s is not in a git repository", dir)
+	return root, resolved, nil
 }
 
 // RepoRootFrom is RepoRoot by dir's own way up, with its symlinks kept.

@@ -13,8 +13,8 @@ type Retries struct {
 	Attempts uint
 	// FirstPause doubles with each attempt. Each pause varies by up to half.
 	FirstPause time.Duration
-	// Passing reports whether another attempt may not meet the error.
-	Passing func(error) bool
+	// IsTransient reports whether another attempt may not meet the error.
+	IsTransient func(error) bool
 	// Notify, which may be nil, is called before each pause.
 	Notify func(err error, pause time.Duration)
 }
@@ -25,7 +25,7 @@ func Retry[T any](ctx context.Context, r Retries, try func() (T, error)) (T, err
 	pauses.InitialInterval, pauses.Multiplier = r.FirstPause, 2
 	attempt := func() (T, error) {
 		result, err := try()
-		if err != nil && !r.Passing(err) {
+		if err != nil && !r.IsTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
@@ -34,7 +34,7 @@ func Retry[T any](ctx context.Context, r Retries, try func() (T, error)) (T, err
 		backoff.WithBackOff(pauses), backoff.WithMaxTries(r.Attempts), backoff.WithMaxElapsedTime(0), backoff.WithNotify(r.Notify))
 }
 
-// IsPassingStatus reports whether an HTTP status is worth another attempt.
-func IsPassingStatus(code int) bool {
+// IsTransientStatus reports whether an HTTP status is worth another attempt.
+func IsTransientStatus(code int) bool {
 	return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
 }

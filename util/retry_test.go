@@ -21,8 +21,8 @@ func TestRetry(t *testing.T) {
 		tries, pauses := 0, 0
 		retries := Retries{
 			Attempts: 3, FirstPause: time.Microsecond,
-			Passing: func(err error) bool { return errors.Is(err, passing) },
-			Notify:  func(error, time.Duration) { pauses++ },
+			IsTransient: func(err error) bool { return errors.Is(err, passing) },
+			Notify:      func(error, time.Duration) { pauses++ },
 		}
 		_, err := Retry(t.Context(), retries, func() (int, error) {
 			tries++

@@ -43,8 +43,8 @@ type Manifest struct {
 	// Runners has the most runners of each of the pipeline's stages.
 	Runners []int      `json:"runners"`
 	Groups  [][]string `json:"groups"`
-	// Spared is here too, because a run that only removes units has no plan to say so.
-	Spared []review.Spared `json:"spared,omitempty"`
+	// Retained is here too, because a run that only removes units has no plan to say so.
+	Retained []review.Retained `json:"spared,omitempty"`
 }
 
 // A Pin is the commits that a range of the filters stood for when the run began.

@@ -38,7 +38,7 @@ func (a Artifacts) join(dir review.Dir) (*review.Summary, error) {
 	failure := a.gather(m, len(m.Groups), dir)
 	records, err := dir.LoadAll()
 	summary := review.NewSummary(records)
-	summary.Spared, summary.Missing = m.Spared, review.Missing(records)
+	summary.Retained, summary.Missing = m.Retained, review.Missing(records)
 	if summary.Missing > 0 && failure == nil {
 		failure = fmt.Errorf("%d unit(s) have no plan", summary.Missing)
 	}

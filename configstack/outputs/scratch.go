@@ -19,7 +19,11 @@ func (r *Reader) inScratchFolder(ctx context.Context, target *unit.Target, backe
 	if err != nil {
 		return remote.State{}, err
 	}
-	tool, err := r.Runner.Tools.Resolve(ctx, target.ToolRequest(settings, "", nil))
+	request, err := target.ToolRequest(settings, "", nil)
+	if err != nil {
+		return remote.State{}, err
+	}
+	tool, err := r.Runner.Tools.Resolve(ctx, request)
 	if err != nil {
 		return remote.State{}, err
 	}

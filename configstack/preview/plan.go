@@ -46,7 +46,7 @@ func plan(ctx context.Context, run *configstack.Run, job Job) ([]graph.Result, *
 		return results, nil, err
 	}
 	summary := review.NewSummary(slices.Collect(maps.Values(p.records)))
-	summary.Spared = p.spared()
+	summary.Retained = p.spared()
 	if err != nil && len(results) == 0 { // An empty summary would read as "nothing to do".
 		summary.Units = append(summary.Units, review.Unit{Path: ".", Status: review.Failed, Reason: "the plan could not start; the log says why"})
 	}

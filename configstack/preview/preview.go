@@ -97,11 +97,11 @@ func (u *unitPlan) preview(ctx context.Context, command terraform.Command) error
 		t, err = u.tryWithoutNewNames(ctx, command, t)
 	}
 	if err != nil {
-		return unit.Halt(err)
+		return unit.Permanent(err)
 	}
 	if !u.succeeded(command, t) {
 		if reason := u.needsUnknown(t); reason != "" {
-			return unit.Halt(&deferredError{reason})
+			return unit.Permanent(&deferredError{reason})
 		}
 	}
 	_, _ = t.stdout.WriteTo(s.Streams.Stdout) // The console drops what it cannot write.
@@ -114,7 +114,7 @@ func (u *unitPlan) preview(ctx context.Context, command terraform.Command) error
 	}
 	// The file goes before the hooks run, so that none can keep it.
 	if err = errors.Join(err, u.read(ctx, file, t.sibling), util.RemoveIfExists(file), u.removeOldPlan(s.Streams)); err != nil {
-		return unit.Halt(err)
+		return unit.Permanent(err)
 	}
 	return t.exit
 }

@@ -10,18 +10,18 @@ import (
 )
 
 // spared returns the removed units that the plan does not destroy.
-func (p *planner) spared() []review.Spared {
+func (p *planner) spared() []review.Retained {
 	if p.batch == nil {
 		return nil
 	}
-	return Spared(p.batch)
+	return Retained(p.batch)
 }
 
-// Spared returns the removed units that a batch does not destroy.
-func Spared(batch *configstack.Selected) (spared []review.Spared) {
+// Retained returns the removed units that a batch does not destroy.
+func Retained(batch *configstack.Selected) (spared []review.Retained) {
 	for _, removal := range batch.Removals {
-		if removal.Spared != "" {
-			spared = append(spared, review.Spared{Path: removal.Node.Name, Reason: removal.Spared})
+		if removal.Retained != "" {
+			spared = append(spared, review.Retained{Path: removal.Node.Name, Reason: removal.Retained})
 		}
 	}
 	return spared
@@ -30,7 +30,7 @@ func Spared(batch *configstack.Selected) (spared []review.Spared) {
 // noteRemoval makes the record of a removed unit one to destroy. The edges of
 // such a unit only order the run, so they are no one's dependencies.
 func (p *planner) noteRemoval(node *graph.Node, record *review.Record) {
-	record.Spared = p.spared()
+	record.Retained = p.spared()
 	record.Unit.Needs = slices.DeleteFunc(record.Unit.Needs, func(name string) bool {
 		return node.Removed || slices.ContainsFunc(node.Needs, func(need *graph.Node) bool { return need.Removed && need.Name == name })
 	})

@@ -65,7 +65,7 @@ func (a *applier) realPlan(ctx context.Context, node *graph.Node, record *review
 
 func planInto(ctx context.Context, session *unit.Session, command terraform.Command, file string, reviewed review.Origin) (*terraform.Plan, error) {
 	if err := checkSession(ctx, session, reviewed, command.Destroys()); err != nil {
-		return nil, unit.Halt(err)
+		return nil, unit.Permanent(err)
 	}
 	env, err := session.ProcessEnv(ctx, command.Name)
 	if err != nil {
@@ -80,20 +80,20 @@ func planInto(ctx context.Context, session *unit.Session, command terraform.Comm
 		err = review.WriteStamp(file, review.Stamp{Origin: origin, Destroy: command.Destroys()})
 	}
 	if err != nil {
-		return nil, unit.Halt(err)
+		return nil, unit.Permanent(err)
 	}
 	text, err := showPlan(ctx, session, file)
 	if err != nil {
-		return nil, unit.Halt(err)
+		return nil, unit.Permanent(err)
 	}
 	plan, err := terraform.ParsePlan(text, nil)
-	return plan, unit.Halt(err)
+	return plan, unit.Permanent(err)
 }
 
 // allow returns nil if a real plan may be applied.
 func (a *applier) allow(ctx context.Context, node *graph.Node, record *review.Record, plan *terraform.Plan) error {
 	const most = 20
-	excess := record.Excess(plan)
+	excess := record.UnreviewedChanges(plan)
 	problem, advice := "would do more than the review showed", "Plan again, and review that."
 	if record.Unit.Status == review.Deferred {
 		problem, advice = "was deferred, so no one has reviewed its plan", "Plan again and review it, or use --apply-deferred."

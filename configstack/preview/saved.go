@@ -85,11 +85,11 @@ func (f fileUse) execute(ctx context.Context, streams shell.Streams) (graph.Outc
 				err = cmp.Or(checkSession(ctx, session, stamp.Origin, stamp.Destroy), f.checkReads(ctx, stamp))
 			}
 			if err != nil {
-				return unit.Halt(err)
+				return unit.Permanent(err)
 			}
 			err = session.Exec(ctx, command, session.Streams)
 			if failure, ok := errors.AsType[*unit.ProcessError](err); ok && isReviewed(f.record) && strings.Contains(failure.Stderr, "Saved plan is stale") {
-				return unit.Halt(errStateMoved)
+				return unit.Permanent(errStateMoved)
 			}
 			return err
 		})

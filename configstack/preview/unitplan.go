@@ -128,12 +128,12 @@ func (u *unitPlan) planAsUsual(ctx context.Context, command terraform.Command) e
 	u.record.Unit.Outputs = changed()
 	if lasts && util.IsFile(file) {
 		if err := u.stamp(ctx, file, command.WithEnvArgs(env).Destroys()); err != nil {
-			return unit.Halt(err)
+			return unit.Permanent(err)
 		}
 	}
 	if u.detailed() || u.job.JSONOutDir != "" {
 		if err := u.read(ctx, file, ""); err != nil {
-			return unit.Halt(err)
+			return unit.Permanent(err)
 		}
 	}
 	return exit

@@ -36,11 +36,11 @@ func renderJSON(summary *Summary) ([]byte, error) {
 		}
 	}
 	text, err := json.MarshalIndent(struct {
-		Version int      `json:"version"`
-		Units   []Unit   `json:"units"`
-		Missing int      `json:"missing,omitempty"`
-		Removed []Spared `json:"removed,omitempty"`
-	}{1, units, summary.Missing, summary.Spared}, "", "  ")
+		Version int        `json:"version"`
+		Units   []Unit     `json:"units"`
+		Missing int        `json:"missing,omitempty"`
+		Removed []Retained `json:"removed,omitempty"`
+	}{1, units, summary.Missing, summary.Retained}, "", "  ")
 	return append(text, '\n'), err
 }
 

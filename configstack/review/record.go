@@ -34,10 +34,10 @@ type Record struct {
 	Options []string `json:"options,omitempty"`
 	// PlanDigest is that of the plan file beside the record, if there is one.
 	PlanDigest string            `json:"plan_digest,omitempty"`
-	Promises   []Promise         `json:"promises,omitempty"`
+	Changes    []ReviewedChange  `json:"promises,omitempty"`
 	Outputs    map[string]Output `json:"outputs,omitempty"`
-	// Spared is that of the whole plan.
-	Spared []Spared `json:"spared,omitempty"`
+	// Retained is that of the whole plan.
+	Retained []Retained `json:"spared,omitempty"`
 }
 
 // An Origin is what a plan was made with, and must be applied with.
@@ -120,11 +120,11 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 		secrets.add(output.After, output.Sensitive)
 	}
 	r.Detailed = true
-	r.Promises, r.Outputs = nil, map[string]Output{}
+	r.Changes, r.Outputs = nil, map[string]Output{}
 	r.Unit.Changes, r.Unit.Outputs = nil, nil
 	for _, change := range plan.Changes {
 		r.Unit.Changes = append(r.Unit.Changes, describe(change, secrets))
-		r.Promises = append(r.Promises, promiseOf(change))
+		r.Changes = append(r.Changes, reviewedChangeOf(change))
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
 		planned := plan.Outputs[name]

@@ -38,12 +38,12 @@ func (s Status) Broken() bool { return s == Failed || s == Skipped }
 type Summary struct {
 	Units []Unit
 	// Missing counts the units whose part of a spread plan is not at hand.
-	Missing int
-	Spared  []Spared
+	Missing  int
+	Retained []Retained
 }
 
-// A Spared is a unit that was removed from the configuration, and that the plan does not destroy.
-type Spared struct {
+// A Retained is a unit that was removed from the configuration, and that the plan does not destroy.
+type Retained struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
 }
@@ -53,7 +53,7 @@ func NewSummary(records []*Record) *Summary {
 	summary := &Summary{Units: []Unit{}}
 	for _, record := range records {
 		summary.Units = append(summary.Units, record.Unit)
-		summary.Spared = record.Spared
+		summary.Retained = record.Retained
 	}
 	slices.SortFunc(summary.Units, func(a, b Unit) int { return cmp.Or(a.Group-b.Group, cmp.Compare(a.Path, b.Path)) })
 	return summary
@@ -209,12 +209,12 @@ func (s *Summary) Caveats() (caveats []string) {
 		count[unit.Status]++
 	}
 	const most = 20
-	for i, spared := range s.Spared {
+	for i, retained := range s.Retained {
 		if i == most {
-			caveats = append(caveats, fmt.Sprintf("%d more removed unit(s) are not destroyed.", len(s.Spared)-most))
+			caveats = append(caveats, fmt.Sprintf("%d more removed unit(s) are not destroyed.", len(s.Retained)-most))
 			break
 		}
-		caveats = append(caveats, OneLine(fmt.Sprintf("%s was removed, and is not destroyed: %s.", spared.Path, spared.Reason)))
+		caveats = append(caveats, OneLine(fmt.Sprintf("%s was removed, and is not destroyed: %s.", retained.Path, retained.Reason)))
 	}
 	if s.Missing > 0 {
 		caveats = append(caveats, fmt.Sprintf("%d unit(s) of this plan have no record here, so it is incomplete.", s.Missing))

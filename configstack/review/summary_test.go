@@ -59,7 +59,7 @@ func TestSecretIsHiddenAsAKey(t *testing.T) {
 }
 
 func TestMarkdownEndsWhenNothingIsLeftToCut(t *testing.T) {
-	summary := &Summary{Spared: []Spared{{Path: strings.Repeat("a", maxMarkdown)}}}
+	summary := &Summary{Retained: []Retained{{Path: strings.Repeat("a", maxMarkdown)}}}
 	if page, err := Markdown(summary); err == nil {
 		t.Errorf("got %d bytes, and no error", len(page))
 	}

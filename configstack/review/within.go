@@ -12,8 +12,8 @@ import (
 	"tg/util/shape"
 )
 
-// A Promise is a change as it was reviewed.
-type Promise struct {
+// A ReviewedChange is a change to one object, as the review showed it.
+type ReviewedChange struct {
 	Address string           `json:"address"`
 	Deposed string           `json:"deposed,omitempty"`
 	From    string           `json:"from,omitempty"`
@@ -22,52 +22,56 @@ type Promise struct {
 	After   Value            `json:"after"`
 }
 
-func promiseOf(change terraform.Change) Promise {
-	return Promise{change.Address, change.Deposed, change.From, change.Action, change.Imports, valueOf(change.After)}
+func reviewedChangeOf(change terraform.Change) ReviewedChange {
+	return ReviewedChange{change.Address, change.Deposed, change.From, change.Action, change.Imports, valueOf(change.After)}
 }
 
-// Excess says, without any value, what a plan does that the record did not show.
-// It is empty if there is no other address, no stronger action, and no change to a value that was known.
-func (r *Record) Excess(plan *terraform.Plan) (excess []string) {
-	promises := map[[2]string]Promise{}
-	for _, promise := range r.Promises {
-		promises[[2]string{promise.Address, promise.Deposed}] = promise
+// UnreviewedChanges lists what a plan does that the review did not show. It names
+// addresses and attributes, but no values, which may be secret. The list is empty if the plan
+// has no other address, no stronger action, and no change to a value that the review knew.
+func (r *Record) UnreviewedChanges(plan *terraform.Plan) (unreviewed []string) {
+	type object struct{ address, deposed string }
+	reviewed := map[object]ReviewedChange{}
+	for _, change := range r.Changes {
+		reviewed[object{change.Address, change.Deposed}] = change
 	}
 	for _, change := range plan.Changes {
-		if change.Action == terraform.Read { // What is read shows in the changes that use it.
+		if change.Action == terraform.Read { // Reading changes nothing, and its result shows in the changes that use it.
 			continue
 		}
-		promise, reviewed := promises[[2]string{change.Address, change.Deposed}]
-		if problem := promise.excess(change, reviewed); problem != "" {
-			excess = append(excess, fmt.Sprintf("%s %s: %s", change.Headline(), change.Address, problem))
+		problem := "not in the review"
+		if shown, ok := reviewed[object{change.Address, change.Deposed}]; ok {
+			problem = shown.mismatch(change)
+		}
+		if problem != "" {
+			unreviewed = append(unreviewed, fmt.Sprintf("%s %s: %s", change.Headline(), change.Address, problem))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
 		output := plan.Outputs[name]
 		if !terraform.Alike(output.Before, output.After) && !(comparison{}).fits(r.Outputs[name].After.Get(), output.After) {
-			excess = append(excess, fmt.Sprintf("output %s: not the value that was reviewed", name))
+			unreviewed = append(unreviewed, fmt.Sprintf("output %s: not the value that was reviewed", name))
 		}
 	}
-	return excess
+	return unreviewed
 }
 
-func (p Promise) excess(change terraform.Change, reviewed bool) string {
+// mismatch says how a change goes beyond the reviewed one, or returns "" if it does not.
+func (r ReviewedChange) mismatch(change terraform.Change) string {
 	switch {
-	case !reviewed:
-		return "not in the review"
-	case change.Imports && !p.Imports:
+	case change.Imports && !r.Imports:
 		return "the review showed no import"
-	case change.From != "" && change.From != p.From:
+	case change.From != "" && change.From != r.From:
 		return "the review showed no move from " + change.From
-	case !p.allows(change):
-		return "the review showed " + string(terraform.Change{Action: p.Action, Imports: p.Imports}.Headline())
+	case !r.allows(change):
+		return "the review showed " + string(terraform.Change{Action: r.Action, Imports: r.Imports}.Headline())
 	case change.Action == terraform.Delete || change.Action == terraform.Forget || change.Action == terraform.NoOp && !change.Imports:
 		return ""
 	}
 	after, _ := change.After.UnmarkDeep()
 	var differing []string
-	eachEntry(p.After.Get(), after, func(name string, reviewed, actual cty.Value) {
-		if !(comparison{emptyIsNull: p.Action != change.Action}).fits(reviewed, actual) {
+	eachEntry(r.After.Get(), after, func(name string, reviewed, actual cty.Value) {
+		if !(comparison{emptyIsNull: r.Action != change.Action}).fits(reviewed, actual) {
 			differing = append(differing, name)
 		}
 	})
@@ -77,14 +81,15 @@ func (p Promise) excess(change terraform.Change, reviewed bool) string {
 	return ""
 }
 
-func (p Promise) allows(change terraform.Change) bool {
+// allows reports whether the action of a change is no stronger than the reviewed one.
+func (r ReviewedChange) allows(change terraform.Change) bool {
 	switch change.Action {
-	case p.Action, terraform.NoOp:
+	case r.Action, terraform.NoOp:
 		return true
 	case terraform.Create, terraform.Update:
-		return p.Action == terraform.Replace
+		return r.Action == terraform.Replace
 	case terraform.Replace: // A failed attempt at this very creation leaves a tainted object.
-		return p.Action == terraform.Create && change.Tainted
+		return r.Action == terraform.Create && change.Tainted
 	}
 	return false
 }
@@ -109,30 +114,32 @@ func (c comparison) fits(reviewed, actual cty.Value) bool {
 		eachEntry(reviewed, actual, func(_ string, reviewed, actual cty.Value) { fits = fits && c.fits(reviewed, actual) })
 		return fits
 	case shape.IsSequence(reviewed) && shape.IsSequence(actual):
-		promised, items := shape.Items(reviewed), shape.Items(actual)
-		return slices.EqualFunc(promised, items, c.fits) || !reviewed.IsWhollyKnown() && c.fitsAsSet(promised, items)
+		shown, items := shape.Items(reviewed), shape.Items(actual)
+		return slices.EqualFunc(shown, items, c.fits) || !reviewed.IsWhollyKnown() && c.fitsAsSet(shown, items)
 	}
 	return terraform.Alike(reviewed, actual)
 }
 
-// fitsAsSet allows for a set that held an unknown, which may reorder and shrink. JSON does not mark sets.
-func (c comparison) fitsAsSet(promised, items []cty.Value) bool {
-	for _, promise := range promised {
-		if !slices.ContainsFunc(items, func(item cty.Value) bool { return c.fits(promise, item) }) {
+// fitsAsSet compares two sequences as sets, because a JSON plan does not tell sets from lists.
+// Once its unknown elements are known, a set may have another order and fewer elements.
+func (c comparison) fitsAsSet(reviewed, items []cty.Value) bool {
+	for _, candidate := range reviewed {
+		if !slices.ContainsFunc(items, func(item cty.Value) bool { return c.fits(candidate, item) }) {
 			return false
 		}
 	}
-	// Each item needs a promise of its own: a matching, by augmenting paths.
-	holder := map[int]cty.Value{}
+	// Each item must fit a reviewed element of its own. This is bipartite matching: an
+	// item may take an element that is already matched, if the other item can move elsewhere.
+	matched := map[int]cty.Value{}
 	var place func(item cty.Value, tried map[int]bool) bool
 	place = func(item cty.Value, tried map[int]bool) bool {
-		for i, promise := range promised {
-			if tried[i] || !c.fits(promise, item) {
+		for i, candidate := range reviewed {
+			if tried[i] || !c.fits(candidate, item) {
 				continue
 			}
 			tried[i] = true
-			if other, taken := holder[i]; !taken || place(other, tried) {
-				holder[i] = item
+			if other, taken := matched[i]; !taken || place(other, tried) {
+				matched[i] = item
 				return true
 			}
 		}

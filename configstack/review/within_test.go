@@ -79,10 +79,10 @@ func TestOnlyWhatWasUnknownMayDiffer(t *testing.T) {
 	for seed := range uint64(2000) {
 		s := randomSample(rand.New(rand.NewPCG(seed, 0)), 4)
 		record, _ := stored(t, planOf(terraform.Update, s.reviewed))
-		if excess := record.Excess(planOf(terraform.Update, s.actual)); len(excess) > 0 {
+		if excess := record.UnreviewedChanges(planOf(terraform.Update, s.actual)); len(excess) > 0 {
 			t.Fatalf("seed %d: %#v is refused for %#v: %v", seed, s.actual, s.reviewed, excess)
 		}
-		excess := record.Excess(planOf(terraform.Update, s.tampered))
+		excess := record.UnreviewedChanges(planOf(terraform.Update, s.tampered))
 		if refused += len(excess); s.differs != (len(excess) > 0) {
 			t.Fatalf("seed %d: %#v for %#v gives %v", seed, s.tampered, s.reviewed, excess)
 		}
@@ -101,7 +101,7 @@ func letters(text string) cty.Value {
 	return cty.TupleVal(items)
 }
 
-func TestExcess(t *testing.T) {
+func TestUnreviewedChanges(t *testing.T) {
 	change := func(edit func(*terraform.Change)) *terraform.Plan {
 		plan := planOf(terraform.Create, cty.True)
 		edit(&plan.Changes[0])
@@ -144,7 +144,7 @@ func TestExcess(t *testing.T) {
 		"a known output":             {output(cty.False), output(cty.True), "output o"},
 	} {
 		record, _ := stored(t, test.reviewed)
-		if got := strings.Join(record.Excess(test.actual), ";"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+		if got := strings.Join(record.UnreviewedChanges(test.actual), ";"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -163,10 +163,10 @@ func FuzzRecord(f *testing.F) {
 			return
 		}
 		if value, err := terraform.UnpackValue(packed); err == nil {
-			record.Promises = append(record.Promises, Promise{Address: "x.y", Action: terraform.Update, After: valueOf(object("input", value))})
+			record.Changes = append(record.Changes, ReviewedChange{Address: "x.y", Action: terraform.Update, After: valueOf(object("input", value))})
 			record.Outputs = map[string]Output{"o": {After: valueOf(value)}}
 		}
-		record.Excess(plan)
+		record.UnreviewedChanges(plan)
 		for _, output := range record.Outputs {
 			output.Change()
 		}

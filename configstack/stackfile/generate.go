@@ -95,7 +95,7 @@ func (g *Generator) prepareAll(ctx context.Context, dir string, target *unit.Tar
 
 // Source returns where a component of the stack file in dir comes from, after --source-map.
 func Source(units *unit.Runner, dir string, component config.Component) (raw string, address source.Address, err error) {
-	if raw, err = (source.Overrides{Map: units.Overrides.Map}).Apply(component.Source.Value); err == nil {
+	if raw, err = (source.Overrides{Map: units.Overrides.Map}).Apply("", component.Source.Value); err == nil {
 		address, err = source.Parse(raw, dir)
 	}
 	return raw, address, err

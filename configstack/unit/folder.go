@@ -1,7 +1,6 @@
 package unit
 
 import (
-	"cmp"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -50,10 +49,7 @@ func (r *Runner) locate(e *config.Evaluation) (Folder, error) {
 	if err != nil {
 		return Folder{}, err
 	}
-	u, overrides := e.Unit(), r.Overrides
-	if u.Path != cmp.Or(r.Subject, r.WorkingDir) {
-		overrides = overrides.ForDependencies()
-	}
+	u := e.Unit()
 	export := r.exports[u.Path]
 	home := export.home(u)
 	folder := Folder{DownloadDir: r.DownloadDir}
@@ -72,7 +68,7 @@ func (r *Runner) locate(e *config.Evaluation) (Folder, error) {
 		folder.Dir = filepath.Join(folder.Root, util.Rel(folder.mirror.Top, u.Dir))
 		return folder, nil
 	}
-	raw, err := overrides.Apply(placement.Source.Value)
+	raw, err := r.Overrides.Apply(u.Path, placement.Source.Value)
 	if err != nil {
 		return Folder{}, err
 	}

@@ -50,7 +50,7 @@ func (s *Session) withHooks(ctx context.Context, at phase, step func() error) er
 	if err == nil {
 		err = step()
 	}
-	if err = s.runHooks(ctx, "after_hook", hooks.AfterHooks, at, err); err == nil || ctx.Err() != nil || isHalt(err) {
+	if err = s.runHooks(ctx, "after_hook", hooks.AfterHooks, at, err); err == nil || ctx.Err() != nil || isPermanent(err) {
 		return err
 	}
 	text := failureText(err, true)

@@ -83,7 +83,7 @@ func (t *Target) PeekToolRequest(ctx context.Context) (toolchain.Request, error)
 	if err != nil {
 		return toolchain.Request{}, err
 	}
-	return t.ToolRequest(settings, peek.Code.Dir, peek.Code), nil
+	return t.ToolRequest(settings, peek.Code.Dir, peek.Code)
 }
 
 // AutoVarFiles returns the var-files that Terraform would load by itself.

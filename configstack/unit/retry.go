@@ -43,27 +43,27 @@ func (s *Session) retrying(ctx context.Context, step func() error, mayIgnore boo
 	}
 }
 
-// Halt wraps tg's own reason to end a step. It is not retried, not ignored, and not shown to error hooks.
-func Halt(err error) error {
+// Permanent wraps tg's own reason to end a step. It is not retried, not ignored, and not shown to error hooks.
+func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return halt{err}
+	return permanentError{err}
 }
 
-type halt struct{ error }
+type permanentError struct{ error }
 
-func (h halt) Unwrap() error { return h.error }
+func (e permanentError) Unwrap() error { return e.error }
 
-func isHalt(err error) bool {
-	_, ok := errors.AsType[halt](err)
+func isPermanent(err error) bool {
+	_, ok := errors.AsType[permanentError](err)
 	return ok
 }
 
 // byTheRules keeps tg's own refusals from being retried or ignored by a pattern such as ".*".
 func byTheRules(err error) bool {
 	_, moved := errors.AsType[*MovedError](err)
-	return !moved && !isHalt(err) && !config.IsUnknown(err)
+	return !moved && !isPermanent(err) && !config.IsUnknown(err)
 }
 
 // ignoreRule returns the first rule that ignores a failure. Within a rule the first pattern that matches decides.

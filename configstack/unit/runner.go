@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"tg/config"
+	"tg/config/settings"
 	"tg/config/tfcode"
 	"tg/remote/cloud"
 	"tg/remote/providers"
@@ -19,8 +20,6 @@ import (
 type Settings struct {
 	// WorkingDir and DownloadDir are absolute. DownloadDir may be "".
 	WorkingDir, DownloadDir string
-	// Subject is the path of the one unit that the run is for, if that is not WorkingDir.
-	Subject                 string
 	Overrides               source.Overrides
 	SourceUpdate            bool
 	NoAutoInit, NoAutoRetry bool
@@ -43,6 +42,7 @@ type Runner struct {
 	Env       util.Env
 	Shell     *shell.Runner
 	Loader    *config.Loader
+	Project   *settings.Loader
 	Tools     *toolchain.Resolver
 	Sources   *source.Store
 	Providers *providers.Cache

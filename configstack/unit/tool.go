@@ -9,6 +9,7 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
+	"tg/config/settings"
 	"tg/config/tfcode"
 	"tg/remote"
 	"tg/shell/toolchain"
@@ -16,14 +17,18 @@ import (
 )
 
 // ToolRequest returns what the unit says of its tool. code may be nil.
-func (t *Target) ToolRequest(tool config.Tool, workDir string, code *tfcode.Module) toolchain.Request {
+func (t *Target) ToolRequest(tool config.Tool, workDir string, code *tfcode.Module) (toolchain.Request, error) {
 	setting := func(value string, at hcl.Range) toolchain.Setting {
 		at.Filename = util.Rel(t.runner.WorkingDir, util.Resolve(t.runner.WorkingDir, at.Filename))
 		return toolchain.Setting{Value: value, Place: hclfile.Place(at)}
 	}
 	u := t.Unit()
+	project, err := t.runner.Project.Tool(settings.Unit{Dir: u.Path, ConfigDir: u.Dir, Plain: u.File == ""})
+	if err != nil {
+		return toolchain.Request{}, err
+	}
 	request := toolchain.Request{
-		Dir: u.Path, ConfigDir: u.Dir, WorkDir: workDir, Plain: u.File == "",
+		Dir: u.Path, ConfigDir: u.Dir, WorkDir: workDir, Project: project,
 		Binary: setting(tool.Binary.Value, tool.Binary.At), Version: setting(tool.Version.Value, tool.Version.At),
 	}
 	if tool.Constraint.Value != "" {
@@ -38,12 +43,21 @@ func (t *Target) ToolRequest(tool config.Tool, workDir string, code *tfcode.Modu
 			request.Constraints = append(request.Constraints, setting(required.Text, required.At))
 		}
 	}
-	return request
+	return request, nil
+}
+
+// usualTool returns the tool that the unit's settings choose. code may be nil.
+func (s *Session) usualTool(ctx context.Context, code *tfcode.Module) (toolchain.Choice, error) {
+	request, err := s.ToolRequest(s.Config.Tool, s.Folder.Dir, code)
+	if err != nil {
+		return toolchain.Choice{}, err
+	}
+	return s.runner.Tools.Resolve(ctx, request)
 }
 
 // resolveTool prefers the usual choice where that is the saved plan's release, as it may be a wrapper.
 func (s *Session) resolveTool(ctx context.Context) (toolchain.Choice, error) {
-	usual, usualErr := s.runner.Tools.Resolve(ctx, s.ToolRequest(s.Config.Tool, s.Folder.Dir, s.Code))
+	usual, usualErr := s.usualTool(ctx, s.Code)
 	if s.SavedTool == nil {
 		return usual, usualErr
 	}
@@ -79,7 +93,7 @@ func (s *Session) earlyTool(ctx context.Context) (toolchain.Choice, error) {
 	if s.Tool.Path != "" {
 		return s.Tool, nil
 	}
-	return s.runner.Tools.Resolve(ctx, s.ToolRequest(s.Config.Tool, s.Folder.Dir, nil))
+	return s.usualTool(ctx, nil)
 }
 
 // noteToolSwitch says so if another version last wrote the state. It looks only

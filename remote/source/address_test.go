@@ -134,23 +134,23 @@ func TestOverrides(t *testing.T) {
 		raw, want string
 	}{
 		{Overrides{}, repo, repo},
-		{Overrides{Source: "/x//y"}, repo + "//a", "/x//y"},
-		{Overrides{Source: "/x"}, "", "/x"},
-		{Overrides{Source: "/x", All: true}, "", ""},
-		{Overrides{Source: "/x/", All: true}, repo + "//a/b?ref=v1", "/x//a/b"},
-		{Overrides{Source: "/x", All: true}, repo + "?ref=a/b", "/x//repo"},
-		{Overrides{Source: "/x", All: true}, "../mod/vpc/", "/x//vpc"},
-		{Overrides{Source: "/x//app"}.ForDependencies(), "../m//vpc", "/x//vpc"},
-		{Overrides{Source: "/x", All: true, Map: []Mapping{{repo, "/y"}}}, repo + "//a", "/x//a"},
+		{Overrides{Source: "/x//y", OnlyUnit: "/unit"}, repo + "//a", "/x//y"},
+		{Overrides{Source: "/x", OnlyUnit: "/unit"}, "", "/x"},
+		{Overrides{Source: "/x"}, "", ""},
+		{Overrides{Source: "/x/"}, repo + "//a/b?ref=v1", "/x//a/b"},
+		{Overrides{Source: "/x"}, repo + "?ref=a/b", "/x//repo"},
+		{Overrides{Source: "/x"}, "../mod/vpc/", "/x//vpc"},
+		{Overrides{Source: "/x//app", OnlyUnit: "/other"}, "../m//vpc", "/x//vpc"},
+		{Overrides{Source: "/x", Map: []Mapping{{repo, "/y"}}}, repo + "//a", "/x//a"},
 		{mapped(repo + "=/y"), repo + "//a?ref=v1", "/y//a"},
 		{mapped(repo + "=/y"), repo + "2//a", repo + "2//a"},
 		{mapped(repo + "=git::file:///y?ref=b"), repo + "//a?ref=v1", "git::file:///y//a?ref=b"},
 	} {
-		if got, err := c.overrides.Apply(c.raw); err != nil || got != c.want {
+		if got, err := c.overrides.Apply("/unit", c.raw); err != nil || got != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
-	_, err := Overrides{Source: "/x", All: true}.Apply("..")
+	_, err := Overrides{Source: "/x"}.Apply("/unit", "..")
 	wantError(t, err, "cannot tell which folder")
 	_, err = ParseMapping("https://u:SECRET@h/r")
 	wantError(t, err, "FROM=TO")

@@ -57,7 +57,7 @@ func (s *Store) googleToken(ctx context.Context, env util.Env) (string, error) {
 		return "", err
 	}
 	token, err := found.TokenSource.Token()
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && util.IsPassingStatus(refusal.Response.StatusCode) {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && util.IsTransientStatus(refusal.Response.StatusCode) {
 		err = passingError{err}
 	}
 	if err != nil {

@@ -23,8 +23,8 @@ var (
 	// revision matches what only the whole history can resolve: a short commit, main~1, v1-2-gabc1234.
 	revision = util.LazyRegexp(`(^|-g)[0-9a-fA-F]{4,}$|[~^]`)
 
-	gitRefusal = util.LazyRegexp(`(?i)returned error: 40[134]|authentication failed|permission denied|could not read (username|password)|host key verification failed|repository.* not found|does not appear to be a git repository|certificate`)
-	gitPassing = util.LazyRegexp(`(?i)returned error: (5\d\d|408|429)|HTTP (5\d\d|408|429)|timed out|too slow|connection (reset|refused|closed)|closed by remote host|(couldn.t|failed to|could not) (connect|resolve host)|temporary failure|empty reply|early EOF|unexpected disconnect|hung up unexpectedly|transfer closed|broken pipe|RPC failed|(recv|send) failure|TLS connection|not responding`)
+	gitRefusal   = util.LazyRegexp(`(?i)returned error: 40[134]|authentication failed|permission denied|could not read (username|password)|host key verification failed|repository.* not found|does not appear to be a git repository|certificate`)
+	gitTransient = util.LazyRegexp(`(?i)returned error: (5\d\d|408|429)|HTTP (5\d\d|408|429)|timed out|too slow|connection (reset|refused|closed)|closed by remote host|(couldn.t|failed to|could not) (connect|resolve host)|temporary failure|empty reply|early EOF|unexpected disconnect|hung up unexpectedly|transfer closed|broken pipe|RPC failed|(recv|send) failure|TLS connection|not responding`)
 )
 
 // A repository is a remote, and the way to run git against it. go-getter's git
@@ -183,7 +183,7 @@ func (r repository) checkout(ctx context.Context, tree, ref, commit string) (str
 	if commit != "" {
 		candidates = []string{commit}
 		_, err = r.git(ctx, tree, "fetch", "--quiet", "--no-tags", "--depth=1", "origin", commit)
-		if err != nil && (isPassing(err) || gitRefusal().MatchString(err.Error())) {
+		if err != nil && (isTransient(err) || gitRefusal().MatchString(err.Error())) {
 			return "", err
 		}
 	}
@@ -207,7 +207,7 @@ func (r repository) git(ctx context.Context, dir string, args ...string) (string
 		Program: "git", Dir: dir, Env: r.env.Set("LC_ALL", "C"), // Its messages are matched in English.
 		Args: append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"}, args...),
 	})
-	if err != nil && gitPassing().MatchString(err.Error()) && !gitRefusal().MatchString(err.Error()) {
+	if err != nil && gitTransient().MatchString(err.Error()) && !gitRefusal().MatchString(err.Error()) {
 		err = passingError{err}
 	}
 	return strings.TrimSpace(string(out)), err

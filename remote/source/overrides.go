@@ -9,10 +9,12 @@ import (
 
 // Overrides are the command line's replacements for configured sources.
 type Overrides struct {
-	// Source is --source. It replaces a unit's whole source, unless All is set:
-	// then it is the root, under which each unit keeps its own subfolder.
+	// Source is the value of --source.
 	Source string
-	All    bool
+	// OnlyUnit is the path of the one unit that the command is for, or "" if it is for many.
+	// Source replaces that unit's whole source. For every other unit it is a root,
+	// below which the unit keeps the subdirectory of its own source.
+	OnlyUnit string
 	// Map is --source-map, which is ignored beside Source. Of two mappings for one root the last wins.
 	Map []Mapping
 }
@@ -33,20 +35,15 @@ func ParseMapping(text string) (Mapping, error) {
 	return m, nil
 }
 
-// ForDependencies returns the overrides for the units that a unit reads. With
-// --source DIR//app, a dependency whose source ends in //vpc uses DIR//vpc.
-func (o Overrides) ForDependencies() Overrides {
-	if !o.All {
+// Apply returns the source to use in place of raw, for the unit at unitPath. raw is ""
+// for a unit that has no source.
+func (o Overrides) Apply(unitPath, raw string) (string, error) {
+	if o.Source != "" && o.OnlyUnit != "" {
+		if unitPath == o.OnlyUnit {
+			return o.Source, nil
+		}
+		// With --source DIR//app, a dependency whose source ends in //vpc uses DIR//vpc.
 		o.Source, _ = getter.SourceDirSubdir(o.Source)
-		o.All = true
-	}
-	return o
-}
-
-// Apply returns the source to use in place of raw, which is "" for a unit without one.
-func (o Overrides) Apply(raw string) (string, error) {
-	if o.Source != "" && !o.All {
-		return o.Source, nil
 	}
 	if raw == "" {
 		return "", nil

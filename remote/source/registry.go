@@ -87,7 +87,7 @@ func (r registry) locate(ctx context.Context, module, wanted string) (string, er
 	defer func() { _ = response.Body.Close() }()
 	answer := struct{ Location string }{response.Header.Get("X-Terraform-Get")}
 	if answer.Location == "" {
-		if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(&answer); isPassing(err) {
+		if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(&answer); isTransient(err) {
 			return "", err
 		}
 	}

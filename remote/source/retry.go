@@ -14,7 +14,7 @@ type passingError struct{ error }
 
 func (e passingError) Unwrap() error { return e.error }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	_, ok := errors.AsType[passingError](err)
 	return ok
 }
@@ -24,9 +24,9 @@ func retry[T any](ctx context.Context, s *Store, attempt func() (T, error)) (T, 
 	warn := func(err error, pause time.Duration) {
 		s.log.Warnf("Fetching a source failed, trying again in %s: %s", pause.Round(100*time.Millisecond), Redact(err.Error()))
 	}
-	retries := util.Retries{Attempts: s.limits.attempts, FirstPause: s.limits.firstPause, Passing: isPassing, Notify: warn}
+	retries := util.Retries{Attempts: s.limits.attempts, FirstPause: s.limits.firstPause, IsTransient: isTransient, Notify: warn}
 	result, err := util.Retry(ctx, retries, attempt)
-	if isPassing(err) {
+	if isTransient(err) {
 		err = fmt.Errorf("gave up after %d attempts: %w", s.limits.attempts, err)
 	}
 	return result, err

@@ -121,7 +121,7 @@ func (b s3Bucket) open(key string) (io.ReadCloser, error) {
 }
 
 func s3Error(err error) error {
-	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && util.IsPassingStatus(response.HTTPStatusCode()) {
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && util.IsTransientStatus(response.HTTPStatusCode()) {
 		return passingError{err}
 	}
 	return err

@@ -123,7 +123,7 @@ func (t webTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	_ = response.Body.Close()
-	if util.IsPassingStatus(response.StatusCode) {
+	if util.IsTransientStatus(response.StatusCode) {
 		return nil, passingError{statusError(response.StatusCode)}
 	}
 	return nil, statusError(response.StatusCode)

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -71,7 +70,7 @@ func joined(format string, parts []string) string {
 func TestMergeRebuildsAnyValue(t *testing.T) {
 	for seed := range uint64(2000) {
 		want := randomTrees(rand.New(rand.NewPCG(seed, 0)), 3)
-		got, err := mergeJSON(json.RawMessage(want.known), json.RawMessage(want.unknown), json.RawMessage(want.sensitive))
+		got, err := mergeJSON([]byte(want.known), []byte(want.unknown), []byte(want.sensitive))
 		if err != nil || !got.RawEquals(want.value) {
 			t.Fatalf("seed %d: got %#v (%v), want %#v", seed, got, err, want.value)
 		}

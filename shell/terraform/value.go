@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -20,9 +19,9 @@ const Sensitive Mark = "sensitive in the plan"
 // mergeJSON joins the three trees in which a JSON plan gives one value: what is
 // known, where it is unknown, and where it is sensitive. Any may be empty. The
 // result is made of tuples and objects, and its nulls and unknowns have no type.
-func mergeJSON(known, unknown, sensitive json.RawMessage) (cty.Value, error) {
+func mergeJSON(known, unknown, sensitive []byte) (cty.Value, error) {
 	var trees [3]cty.Value
-	for i, text := range []json.RawMessage{known, unknown, sensitive} {
+	for i, text := range [][]byte{known, unknown, sensitive} {
 		tree := ctyjson.SimpleJSONValue{Value: shape.Null()}
 		if len(text) > 0 {
 			if err := tree.UnmarshalJSON(text); err != nil {

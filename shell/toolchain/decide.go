@@ -40,10 +40,7 @@ func (d *decision) decide(ctx context.Context) (Choice, error) {
 		}
 		d.constraints = append(d.constraints, q)
 	}
-	layers, err := d.layers(d.req)
-	if err != nil {
-		return Choice{}, err
-	}
+	layers := d.layers(d.req)
 	pins, err := d.pinsFor(d.req.Dir)
 	if err != nil {
 		return Choice{}, err
@@ -63,9 +60,9 @@ func (d *decision) choose(ctx context.Context, layers []layer, pins []versionPin
 			if done || err != nil {
 				return err
 			}
-			tool = firstSet(tool, Setting{string(found), l.program.Place})
+			tool = tool.Or(Setting{string(found), l.program.Place})
 		}
-		tool, wanted = firstSet(tool, l.tool), firstSet(wanted, l.version)
+		tool, wanted = tool.Or(l.Tool), wanted.Or(l.Version)
 	}
 
 	// A version file speaks only of its own tool.
@@ -107,7 +104,7 @@ func (d *decision) program(ctx context.Context, l layer, tool, wanted Setting) (
 	d.choice.Source, d.choice.ToolSource = cmp.Or(wanted.Place, l.program.Place), cmp.Or(tool.Place, l.program.Place)
 
 	needs := d.constraints
-	if s := firstSet(wanted, l.version); s.Value != "" {
+	if s := wanted.Or(l.Version); s.Value != "" {
 		want, err := parseWanted(s)
 		if err != nil {
 			return "", false, err
@@ -263,8 +260,8 @@ func (d *decision) listOverridden(layers []layer, pins []versionPin) {
 	}
 	for _, l := range layers {
 		add(l.program, d.choice.Source)
-		add(l.tool, d.choice.ToolSource)
-		add(l.version, d.choice.Source)
+		add(l.Tool, d.choice.ToolSource)
+		add(l.Version, d.choice.Source)
 	}
 	for _, pin := range pins {
 		add(pin.Setting, d.choice.Source)

@@ -1,7 +1,6 @@
 package toolchain
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,19 +15,15 @@ import (
 type files = map[string]string
 
 func TestChoice(t *testing.T) {
-	const (
-		old, current, tofu = "terraform 1.5.7", "terraform 1.15.5", "tofu 1.11.5"
-		defaults           = "stack_defaults:\n  terraform_version: 1.5.7\n"
-		mixed              = defaults + "  terragrunt:\n    terraform_version: 1.15.5\n"
-	)
-	yml := func(text string) files { return files{".tg.yml": text} }
+	const old, current, tofu = "terraform 1.5.7", "terraform 1.15.5", "tofu 1.11.5"
+	pinned := Preference{Version: Setting{"1.5.7", ".tg.yml:2"}}
+	overriding := ProjectSettings{Overrides: []Preference{pinned}}
 	for name, tt := range map[string]struct {
 		files                     files
 		path                      []string
 		opts                      Options
 		binary, version, required string
-		plain                     bool
-		configDir                 string
+		project                   ProjectSettings
 		want, overridden, warning string
 	}{
 		"nothing set":             {path: []string{old}, want: old + " PATH"},
@@ -37,35 +32,20 @@ func TestChoice(t *testing.T) {
 		"binary names a tool":     {path: []string{old, tofu}, binary: "terraform", want: old + " PATH"},
 		"version means Terraform": {path: []string{tofu}, version: ">= 1.5", want: current + " unit.hcl:2"},
 
-		"defaults beat the unit": {files: yml(defaults), version: "1.15.5", want: old + " .tg.yml:2", overridden: `["1.15.5" (unit.hcl:2)]`},
-		"but not in version 1":   {files: yml(defaults + "version: 1"), version: "1.15.5", want: current + " unit.hcl:2", overridden: `["1.5.7" (.tg.yml:2)]`},
-		"an entry always does":   {files: yml("version: 1\nstacks: {live/vpc: {terraform_version: 1.5.7}}"), version: "1.15.5", want: old + " .tg.yml:2"},
-		"the nearest file":       {files: files{".tg.yml": defaults, "live/.tg.yml": ""}, want: current + " PATH"},
-		"BOM, CRLF and v":        {files: yml("\xef\xbb\xbfstack_defaults:\r\n  terraform_version: V1.5.7\r\n"), want: old + " .tg.yml:2"},
-		"1.10 is a line":         {files: yml("stack_defaults: {terraform_version: 1.10}"), want: "terraform 1.10.3 .tg.yml:1"},
-		"terragrunt block":       {files: yml(mixed), want: current + " .tg.yml:4"},
-		"not for plain folders":  {files: yml(mixed + "    terragrunt_version: '> 9'"), plain: true, want: old + " .tg.yml:2"},
-		"terragrunt_version":     {files: yml(mixed + "    terragrunt_version: '> 9'"), want: "error: .tg.yml:5|> 9"},
-		"misspelt file":          {files: files{".tg.yaml": ""}, want: "error: rename"},
+		"the project beats the unit": {project: overriding, version: "1.15.5", want: old + " .tg.yml:2", overridden: `["1.15.5" (unit.hcl:2)]`},
+		"the unit beats a fallback":  {project: ProjectSettings{Fallback: pinned}, version: "1.15.5", want: current + " unit.hcl:2", overridden: `["1.5.7" (.tg.yml:2)]`},
+		"a fallback alone":           {project: ProjectSettings{Fallback: pinned}, want: old + " .tg.yml:2"},
+		"a leading v":                {version: "V1.5.7", want: old + " unit.hcl:2"},
+		"1.10 is a line":             {version: "1.10", want: "terraform 1.10.3 unit.hcl:2"},
+		"tool and version apart":     {project: ProjectSettings{Overrides: []Preference{{Tool: Setting{"tofu", ".tg.yml:2"}}, {Version: Setting{">= 1.5", ".tg.yml:1"}}}}, want: tofu + " .tg.yml:1"},
 
-		"path beats glob":        {files: yml("stacks:\n  a: {project_root: live/*, terraform_version: 1.15.5}\n  b: {project_root: ./live/vpc/, terraform_version: 1.5.7}"), want: old + " .tg.yml:3"},
-		"longer glob":            {files: yml("stacks:\n  '**': {terraform_version: 1.15.5}\n  live/*: {terraform_version: 1.5.7}\n  live/vpc: {autodeploy: true}"), want: old + " .tg.yml:3"},
-		"tie":                    {files: yml("stacks:\n  a: {project_root: live/vpc, terraform_version: 1.15.5}\n  live/vpc: {terraform_version: 1.5.7}"), want: "error: .tg.yml:2|.tg.yml:3"},
-		"parent folder":          {files: yml("stacks: {live: {terraform_version: 1.5.7}}"), want: current + " PATH"},
-		"use_run_all":            {files: yml("stacks: {live: {terraform_version: 1.5.7, terragrunt: {use_run_all: true}}}"), want: old + " .tg.yml:1"},
-		"environment":            {files: yml("stacks: {live: {terraform_version: 1.5.7}}"), configDir: "live", want: old + " .tg.yml:1"},
-		"merge key":              {files: yml("stacks:\n  a: &a {terraform_version: 1.5.7, project_root: a}\n  b: {<<: *a, project_root: live/vpc}"), want: old + " .tg.yml:2"},
-		"tool and version apart": {files: yml("stack_defaults: {terraform_version: '>= 1.5'}\nstacks: {live/vpc: {terragrunt: {terragrunt_tool: open_tofu}}}"), want: tofu + " .tg.yml:1"},
-		"Spacelift's file":       {files: files{"ci/config.yml": "stacks: {x: {project_root: live/vpc, before_init: [a], terraform_version: 1.5.7}}"}, opts: Options{RuntimeConfig: "ci/config.yml"}, want: old + " ci/config.yml:1"},
-		"missing file":           {opts: Options{RuntimeConfig: "absent.yml"}, want: "error: --runtime-config|absent.yml"},
-
-		"--tf-version":        {files: yml(defaults), opts: Options{TFVersion: "1.15.5"}, want: current + " --tf-version"},
-		"--tf-path":           {files: yml(defaults), opts: Options{TFPath: "../store/tofu/1.11.5/tofu"}, want: tofu + " --tf-path", overridden: `["1.5.7" (.tg.yml:2)]`},
+		"--tf-version":        {project: overriding, opts: Options{TFVersion: "1.15.5"}, want: current + " --tf-version"},
+		"--tf-path":           {project: overriding, opts: Options{TFPath: "../store/tofu/1.11.5/tofu"}, want: tofu + " --tf-path", overridden: `["1.5.7" (.tg.yml:2)]`},
 		"tool and version":    {opts: Options{TFPath: "tofu", TFVersion: "1.11"}, want: tofu + " --tf-version"},
 		"flags disagree":      {opts: Options{TFPath: "../bin/terraform", TFVersion: "1.5.7"}, want: "error: --tf-path|--tf-version"},
 		"wrapper":             {files: files{"live/vpc/wrap": script(tofu)}, binary: "./wrap", want: tofu + " unit.hcl:1"},
-		"wrapper that fits":   {files: files{"live/vpc/wrap": script(old), ".tg.yml": defaults}, binary: "./wrap", want: old + " .tg.yml:2", overridden: "[]"},
-		"wrapper that is not": {files: files{"live/vpc/wrap": script(current), ".tg.yml": defaults}, binary: "./wrap", want: old + " .tg.yml:2", warning: "is not run"},
+		"wrapper that fits":   {files: files{"live/vpc/wrap": script(old)}, project: overriding, binary: "./wrap", want: old + " .tg.yml:2", overridden: "[]"},
+		"wrapper that is not": {files: files{"live/vpc/wrap": script(current)}, project: overriding, binary: "./wrap", want: old + " .tg.yml:2", warning: "is not run"},
 		"missing wrapper":     {binary: "./wrap", want: "error: unit.hcl:1|./wrap"},
 
 		"nearest version file":   {files: files{".terraform-version": "1.15.5", "live/.terraform-version": "# why\r\nv1.5.7\r\n"}, want: old + " live/.terraform-version:2"},
@@ -84,7 +64,7 @@ func TestChoice(t *testing.T) {
 		"pre-release":           {path: []string{"terraform 1.17.0-rc1"}, required: ">= 1.16", want: "terraform 1.17.0-rc1 PATH"},
 		"latest":                {version: "Latest", want: "terraform 1.16.1 unit.hcl:2"},
 		"latest for the code":   {version: "latest", required: "< 1.11", want: "terraform 1.10.3 unit.hcl:2"},
-		"exact conflicts":       {files: yml(defaults), required: ">= 1.9", want: "error: .tg.yml:2|main.tf:3"},
+		"exact conflicts":       {project: overriding, required: ">= 1.9", want: "error: .tg.yml:2|main.tf:3"},
 		"range conflicts":       {version: "~> 1.5.0", required: "> 1.6", want: "error: conflicting|unit.hcl:2|main.tf:3"},
 		"never released":        {version: ">= 7", want: "error: unit.hcl:2|the latest is 1.16.1"},
 		"no auto-install":       {version: "1.9.8", opts: Options{NoAutoInstall: true}, want: "error: 1.9.8|unit.hcl:2|--no-auto-install"},
@@ -102,7 +82,7 @@ func TestChoice(t *testing.T) {
 				m.write(name, content)
 			}
 			req := m.unit("live/vpc")
-			req.ConfigDir, req.Plain = filepath.Join(m.repo, cmp.Or(tt.configDir, "live/vpc")), tt.plain
+			req.Project = tt.project
 			req.Binary, req.Version = Setting{tt.binary, "unit.hcl:1"}, Setting{tt.version, "unit.hcl:2"}
 			req.Constraints = []Setting{{tt.required, "main.tf:3"}}
 			choice, err := m.run(tt.opts).Explain(t.Context(), req)

@@ -29,7 +29,7 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	_, final := errors.AsType[finalError](err)
 	return !final
 }
@@ -42,7 +42,7 @@ func shown(at *url.URL) string {
 // fetch hands the body at an address to consume, and starts over after a failure
 // that may pass. size is -1 if the server does not say.
 func fetch(ctx context.Context, at *url.URL, limit int64, consume func(body io.Reader, size int64) error) error {
-	retries := util.Retries{Attempts: fetchTries, FirstPause: firstRetryAfter, Passing: isPassing}
+	retries := util.Retries{Attempts: fetchTries, FirstPause: firstRetryAfter, IsTransient: isTransient}
 	_, err := util.Retry(ctx, retries, func() (struct{}, error) { return struct{}{}, fetchOnce(ctx, at, limit, consume) })
 	if err != nil {
 		return fmt.Errorf("%s: %w", shown(at), err)
@@ -69,7 +69,7 @@ func fetchOnce(ctx context.Context, at *url.URL, limit int64, consume func(io.Re
 	switch code := response.StatusCode; {
 	case code == http.StatusNotFound:
 		return finalError{errNotFound}
-	case util.IsPassingStatus(code):
+	case util.IsTransientStatus(code):
 		return errors.New(response.Status)
 	case code != http.StatusOK:
 		return finalError{errors.New(response.Status)}

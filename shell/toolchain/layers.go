@@ -1,91 +1,43 @@
 package toolchain
 
-import (
-	"cmp"
-	"fmt"
-)
+import "cmp"
 
-// A layer is one source of settings. A unit's layers are in order of precedence.
+// A Preference is a tool and a version that one place asks for. Either may be unset.
+type Preference struct {
+	// Tool holds the name of a Tool.
+	Tool, Version Setting
+}
+
+// ProjectSettings are what the project's settings file says about one unit's tool.
+type ProjectSettings struct {
+	// Overrides beat the unit's own configuration. The strongest comes first.
+	Overrides []Preference
+	// Fallback applies where the unit's own configuration says nothing.
+	Fallback Preference
+}
+
+// A layer is one source of settings.
 type layer struct {
-	// tool holds the name of a Tool.
-	tool, version Setting
-	// program is a path or a name on PATH, which says both the tool and the version.
+	Preference
+	// program is a path or a name on PATH, which decides both the tool and the version.
 	program Setting
-	// dir is where a relative program starts.
+	// dir is the directory that a relative program is resolved against.
 	dir string
 }
 
-// forUnit flattens a block for one kind of unit.
-func (b block) forUnit(plain bool) layer {
-	if plain {
-		return b.all
+// layers returns every source of settings that beats the version managers' files, the strongest first.
+func (r *Resolver) layers(req Request) []layer {
+	flags := layer{Preference{Version: Setting{r.opts.TFVersion, "--tf-version"}}, Setting{r.opts.TFPath, "--tf-path"}, r.opts.WorkingDir}
+	if flags.Version.Value != "" && Tool(flags.program.Value).valid() {
+		flags.Tool, flags.program = flags.program, Setting{}
 	}
-	return layer{tool: firstSet(b.terragrunt.tool, b.all.tool), version: firstSet(b.terragrunt.version, b.all.version)}
-}
-
-func firstSet(settings ...Setting) Setting {
-	for _, s := range settings {
-		if s.Value != "" {
-			return s
-		}
-	}
-	return Setting{}
-}
-
-// layers returns every source above the version managers' files.
-func (r *Resolver) layers(req Request) ([]layer, error) {
-	flags := layer{version: Setting{r.opts.TFVersion, "--tf-version"}, program: Setting{r.opts.TFPath, "--tf-path"}, dir: r.opts.WorkingDir}
-	if flags.version.Value != "" && Tool(flags.program.Value).valid() {
-		flags.tool, flags.program = flags.program, Setting{}
-	}
-	unit := layer{version: req.Version, program: req.Binary, dir: cmp.Or(req.ConfigDir, req.Dir)}
+	unit := layer{Preference{Version: req.Version}, req.Binary, cmp.Or(req.ConfigDir, req.Dir)}
 	if Tool(unit.program.Value).valid() {
-		unit.tool, unit.program = unit.program, Setting{}
-	}
-
-	file, err := r.configFor(req.Dir)
-	if file == nil {
-		return []layer{flags, unit}, err
-	}
-	matches := file.matches(req)
-	if err := checkTies(matches, req.Plain); err != nil {
-		return nil, err
+		unit.Tool, unit.program = unit.program, Setting{}
 	}
 	layers := []layer{flags}
-	var terragruntVersion Setting
-	for _, m := range matches {
-		layers = append(layers, m.forUnit(req.Plain))
-		terragruntVersion = firstSet(terragruntVersion, m.terragruntVersion)
+	for _, preference := range req.Project.Overrides {
+		layers = append(layers, layer{Preference: preference})
 	}
-	if s := firstSet(terragruntVersion, file.defaults.terragruntVersion); s.Value != "" && !req.Plain {
-		if err := CheckTerragruntConstraint(s.Value); err != nil {
-			return nil, fmt.Errorf("%s: terragrunt_version: %w", s.Place, err)
-		}
-	}
-	if file.format == "1" {
-		return append(layers, unit, file.defaults.forUnit(req.Plain)), nil
-	}
-	return append(layers, file.defaults.forUnit(req.Plain), unit), nil
-}
-
-// checkTies refuses entries that are equally specific and disagree on what they
-// would decide, so that the order of the file never picks a version.
-func checkTies(matches []match, plain bool) error {
-	for _, get := range []func(layer) Setting{
-		func(l layer) Setting { return l.tool },
-		func(l layer) Setting { return l.version },
-	} {
-		var winner Setting
-		var best rank
-		for _, m := range matches {
-			switch s := get(m.forUnit(plain)); {
-			case s.Value == "":
-			case winner.Value == "":
-				winner, best = s, m.rank
-			case m.rank == best && s.Value != winner.Value:
-				return fmt.Errorf("two entries name this unit equally well and disagree: %s and %s; give it one of its own", winner, s)
-			}
-		}
-	}
-	return nil
+	return append(layers, unit, layer{Preference: req.Project.Fallback})
 }

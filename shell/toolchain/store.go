@@ -92,7 +92,7 @@ func (r *Resolver) listStore(tool Tool) ([]candidate, error) {
 		return nil, nil // With no place for a store, PATH can still serve.
 	}
 	folders, err := os.ReadDir(filepath.Join(store, string(tool)))
-	if err != nil && !isAbsent(err) {
+	if err != nil && !util.IsAbsent(err) {
 		return nil, err
 	}
 	var found []candidate

@@ -52,6 +52,14 @@ type Setting struct {
 
 func (s Setting) String() string { return fmt.Sprintf("%q (%s)", s.Value, s.Place) }
 
+// Or returns s if it is set, and otherwise other.
+func (s Setting) Or(other Setting) Setting {
+	if s.Value != "" {
+		return s
+	}
+	return other
+}
+
 // Options are what a Resolver takes from the run.
 type Options struct {
 	Runner *shell.Runner
@@ -60,8 +68,8 @@ type Options struct {
 	WorkingDir string
 
 	// The flags of these names.
-	TFPath, TFVersion, RuntimeConfig string
-	NoAutoInstall                    bool
+	TFPath, TFVersion string
+	NoAutoInstall     bool
 
 	Log logrus.FieldLogger
 	// Progress is a terminal to draw download bars on, or nil.
@@ -77,8 +85,8 @@ type Request struct {
 	// WorkDir is where Terraform will run, if that is not Dir. It need not exist
 	// yet. A version manager's shim is asked there.
 	WorkDir string
-	// Plain is set for a folder without a tg configuration.
-	Plain bool
+	// Project is what the project's settings file says about the unit.
+	Project ProjectSettings
 	// Binary and Version are terraform_binary and terraform_version.
 	Binary, Version Setting
 	// Constraints are each required_version and terraform_version_constraint.
@@ -143,7 +151,6 @@ func (r release) String() string { return r.tool.Title() + " " + r.version.Strin
 type Resolver struct {
 	opts Options
 
-	configs      util.Once[string, *configFile]  // by folder
 	versionFiles util.Once[string, []versionPin] // by folder
 	programs     util.Once[Tool, string]         // on PATH; "" if not there
 	files        util.Once[string, programFile]  // by path

@@ -45,7 +45,7 @@ func (r *Resolver) pinsFor(dir string) ([]versionPin, error) {
 				all = slices.Insert(all, 0, all[first])
 			}
 		}
-		if parent := filepath.Dir(dir); parent != dir && !isRepositoryRoot(dir) {
+		if parent := filepath.Dir(dir); parent != dir && !util.IsRepoRoot(dir) {
 			above, err := r.pinsFor(parent)
 			if err != nil {
 				return nil, err
@@ -64,7 +64,7 @@ func (r *Resolver) pinsFor(dir string) ([]versionPin, error) {
 
 func (r *Resolver) readPins(path string) ([]versionPin, error) {
 	text, err := util.ReadText(path)
-	if isAbsent(err) {
+	if util.IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -35,6 +35,13 @@ func exactly(v *version.Version, place string) requirement {
 	return requirement{Setting: Setting{v.String(), place}, exact: v}
 }
 
+// CheckVersion returns an error, which names the setting's place, unless the setting
+// is an exact version, a range or "latest".
+func CheckVersion(s Setting) error {
+	_, err := parseWanted(s)
+	return err
+}
+
 // parseWanted reads an exact version, a range or "latest".
 func parseWanted(s Setting) (requirement, error) {
 	text := strings.ToLower(strings.TrimSpace(s.Value))

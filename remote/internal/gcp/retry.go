@@ -34,6 +34,6 @@ func retry[T any](ctx context.Context, pool *web.Pool, do func(...googleapi.Call
 			return false
 		}
 		code := status(err)
-		return code == 0 || util.IsPassingStatus(code)
+		return code == 0 || util.IsTransientStatus(code)
 	}, func() (T, error) { return do() })
 }

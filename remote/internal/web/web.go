@@ -84,7 +84,7 @@ func (p *Pool) Client(route Route) (*http.Client, error) {
 
 // Retry repeats try while passing says that its error may go away.
 func Retry[T any](ctx context.Context, p *Pool, passing func(error) bool, try func() (T, error)) (T, error) {
-	return util.Retry(ctx, util.Retries{Attempts: Attempts, FirstPause: p.Pause, Passing: passing}, try)
+	return util.Retry(ctx, util.Retries{Attempts: Attempts, FirstPause: p.Pause, IsTransient: passing}, try)
 }
 
 func (p *Pool) dial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -1,4 +1,4 @@
-package toolchain
+package settings
 
 import (
 	"cmp"
@@ -13,6 +13,16 @@ import (
 	"tg/util"
 )
 
+// A Unit is what decides which entries of the file apply to a unit. Its paths are absolute.
+type Unit struct {
+	// Dir is the unit's path, which need not exist.
+	Dir string
+	// ConfigDir is the directory of its configuration, if that is not Dir, as for a module of an environment.
+	ConfigDir string
+	// Plain is set for a directory of Terraform code that has no tg configuration.
+	Plain bool
+}
+
 // A match is an entry that applies to a unit.
 type match struct {
 	entry
@@ -21,33 +31,33 @@ type match struct {
 
 // A rank says how specifically an entry names a unit.
 type rank struct {
-	// up is how far above the unit the named folder is.
+	// up is how many levels above the unit the named directory is.
 	up int
 	// glob is 1 for a glob and 0 for a path.
 	glob int
-	// spelt and wildcards count the characters of a glob.
-	spelt, wildcards int
+	// literals counts the characters that a glob spells out, and wildcards counts its stars.
+	literals, wildcards int
 }
 
 // compare puts first the nearer folder, then a path before a glob, then the glob
 // that spells out more, then the one with fewer wildcards.
 func (r rank) compare(other rank) int {
-	return cmp.Or(r.up-other.up, r.glob-other.glob, other.spelt-r.spelt, r.wildcards-other.wildcards)
+	return cmp.Or(r.up-other.up, r.glob-other.glob, other.literals-r.literals, r.wildcards-other.wildcards)
 }
 
 // matches returns the unit's entries, the most specific first. An entry names the
 // unit, the folder of its environment or, with use_run_all, any folder above it.
-func (f *configFile) matches(req Request) []match {
-	if len(f.entries) == 0 || !util.Within(f.root, req.Dir) {
+func (f *file) matches(u Unit) []match {
+	if len(f.entries) == 0 || !util.Within(f.root, u.Dir) {
 		return nil
 	}
-	own, home := util.Rel(f.root, req.Dir), util.Rel(f.root, cmp.Or(req.ConfigDir, req.Dir))
+	own, configDir := util.Rel(f.root, u.Dir), util.Rel(f.root, cmp.Or(u.ConfigDir, u.Dir))
 	var found []match
 	for _, e := range f.entries {
 		runAll := cmp.Or(e.useRunAll, f.defaults.useRunAll)
-		coversBelow := !req.Plain && runAll != nil && *runAll
+		coversBelow := !u.Plain && runAll != nil && *runAll
 		for dir, up := own, 0; ; dir, up = path.Dir(dir), up+1 {
-			if (dir == own || dir == home || coversBelow) && e.names(dir) {
+			if (dir == own || dir == configDir || coversBelow) && e.names(dir) {
 				found = append(found, match{e, e.rank(dir, up)})
 				break
 			}
@@ -61,7 +71,7 @@ func (f *configFile) matches(req Request) []match {
 }
 
 func (e entry) names(dir string) bool {
-	// To the glob, "." is a name that "*" matches.
+	// The glob library takes "." for a name, so "*" would otherwise match the root itself.
 	return e.pattern == dir || (dir != "." || e.pattern == "**") && doublestar.MatchUnvalidated(e.pattern, dir)
 }
 
@@ -69,36 +79,36 @@ func (e entry) rank(dir string, up int) rank {
 	if e.pattern == dir {
 		return rank{up: up}
 	}
-	spelt, nesting := 0, 0
+	literals, nesting := 0, 0
 	for _, c := range e.pattern {
 		switch {
 		case c == '{' || c == '[':
 			nesting++
 		case c == '}' || c == ']':
 			nesting--
-			spelt++
+			literals++
 		case nesting == 0 && c != '*' && c != '?':
-			spelt++
+			literals++
 		}
 	}
-	return rank{up: up, glob: 1, spelt: spelt, wildcards: strings.Count(e.pattern, "*")}
+	return rank{up: up, glob: 1, literals: literals, wildcards: strings.Count(e.pattern, "*")}
 }
 
 // IsPlainUnit reports whether dir holds Terraform code and no tg configuration, and
 // is named in the file that applies to it. Without such a file it reads no folder.
-func (r *Resolver) IsPlainUnit(dir string) (bool, error) {
-	file, err := r.configFor(dir)
-	if file == nil {
+func (l *Loader) IsPlainUnit(dir string) (bool, error) {
+	found, err := l.fileFor(dir)
+	if found == nil {
 		return false, err
 	}
 	// A glob does not reach into hidden folders, such as caches.
-	rel := util.Rel(file.root, dir)
+	rel := util.Rel(found.root, dir)
 	hidden := rel != "." && strings.Contains("/"+rel, "/.")
-	if !slices.ContainsFunc(file.matches(Request{Dir: dir, Plain: true}), func(m match) bool { return !hidden || m.pattern == rel }) {
+	if !slices.ContainsFunc(found.matches(Unit{Dir: dir, Plain: true}), func(m match) bool { return !hidden || m.pattern == rel }) {
 		return false, nil
 	}
 	children, err := os.ReadDir(dir)
-	if isAbsent(err) {
+	if util.IsAbsent(err) {
 		return false, nil
 	}
 	hasCode := false

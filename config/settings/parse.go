@@ -1,4 +1,4 @@
-package toolchain
+package settings
 
 import (
 	"bytes"
@@ -12,10 +12,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 
+	"tg/shell/toolchain"
 	"tg/util"
 )
 
-// Spacelift's keys that mean nothing to tg, at each level of the file.
+// These are the keys of Spacelift's that tg accepts and ignores, at each level of the file.
 const (
 	ignoredTopKeys   = "module_version test_defaults tests"
 	ignoredStackKeys = `after_apply after_destroy after_init after_perform after_plan after_run
@@ -29,10 +30,10 @@ const (
 // maxMergedKeys bounds the work that YAML's merge keys can cause.
 const maxMergedKeys = 1_000_000
 
-// A configFile is a .tg.yml, or the file that --runtime-config names.
-type configFile struct {
+// A file is a .tg.yml, or the file that --runtime-config names.
+type file struct {
 	path string
-	// root is where the entries' paths start.
+	// root is the directory that the entries' paths are relative to.
 	root string
 	// format is "1", "2", or "" if the file does not say.
 	format   string
@@ -42,12 +43,13 @@ type configFile struct {
 
 // A block is stack_defaults, or the body of an entry.
 type block struct {
-	// all is for every unit, and terragrunt only for those with a tg configuration.
-	all, terragrunt   layer
-	terragruntVersion Setting
+	// all applies to every unit, and terragrunt only to units that have a tg configuration.
+	all, terragrunt   toolchain.Preference
+	terragruntVersion toolchain.Setting
 	useRunAll         *bool
 }
 
+// An entry is one item under "stacks".
 type entry struct {
 	block
 	// pattern is a clean path or glob with slashes.
@@ -56,15 +58,17 @@ type entry struct {
 
 type field struct{ key, value *yaml.Node }
 
-// A configParser keeps the first error, after which its results mean nothing.
-type configParser struct {
-	name   string
+// A parser walks the YAML tree of one file. It keeps the first error, and its
+// results must not be used once there is one.
+type parser struct {
+	name string
+	// merged counts the keys that were visited, against maxMergedKeys.
 	merged int
 	err    error
 }
 
-// parseConfig reads the text of a file whose name in messages is name.
-func parseConfig(name string, text []byte) (*configFile, error) {
+// parse reads the text of a file whose name in messages is name.
+func parse(name string, text []byte) (*file, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&document)
@@ -74,42 +78,43 @@ func parseConfig(name string, text []byte) (*configFile, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: not valid YAML: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	p, file := &configParser{name: name}, &configFile{}
+	p, parsed := &parser{name: name}, &file{}
 	if len(second.Content) > 0 && !isNull(second.Content[0]) {
 		p.fail(&second, `the file holds a second YAML document; remove the "---" line`)
 	}
 	if len(document.Content) > 0 {
-		p.top(document.Content[0], file)
+		p.top(document.Content[0], parsed)
 	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	return file, nil
+	return parsed, nil
 }
 
-func (p *configParser) top(node *yaml.Node, file *configFile) {
+func (p *parser) top(node *yaml.Node, parsed *file) {
 	for _, f := range p.fields(node, "the file") {
 		switch f.key.Value {
 		case "version":
-			if file.format = p.scalar(f).Value; file.format != "" && file.format != "1" && file.format != "2" {
-				p.fail(f.key, `version is %q; it must be "1" or "2"`, file.format)
+			parsed.format = p.scalar(f).Value
+			if !slices.Contains([]string{"", "1", "2"}, parsed.format) {
+				p.fail(f.key, `version is %q; it must be "1" or "2"`, parsed.format)
 			}
 		case "stack_defaults":
-			file.defaults, _ = p.block(f)
+			parsed.defaults, _ = p.block(f)
 		case "stacks":
 			for _, stack := range p.fields(f.value, "stacks") {
-				file.entries = append(file.entries, p.entry(stack))
+				parsed.entries = append(parsed.entries, p.entry(stack))
 			}
 		default:
-			p.other(f.key, "version stack_defaults stacks", ignoredTopKeys)
+			p.unreadKey(f.key, "version stack_defaults stacks", ignoredTopKeys)
 		}
 	}
 }
 
-func (p *configParser) entry(stack field) entry {
+func (p *parser) entry(stack field) entry {
 	body, root := p.block(stack)
 	if root.Value == "" {
-		root = Setting{stack.key.Value, p.place(stack.key)}
+		root = toolchain.Setting{Value: stack.key.Value, Place: p.place(stack.key)}
 	}
 	pattern := path.Clean("./" + root.Value)
 	if p.err == nil && (pattern == ".." || strings.HasPrefix(pattern, "../") || !doublestar.ValidatePattern(pattern)) {
@@ -118,45 +123,46 @@ func (p *configParser) entry(stack field) entry {
 	return entry{body, pattern}
 }
 
-func (p *configParser) block(parent field) (b block, projectRoot Setting) {
+func (p *parser) block(parent field) (b block, projectRoot toolchain.Setting) {
 	for _, f := range p.fields(parent.value, parent.key.Value) {
 		switch f.key.Value {
 		case "project_root":
 			projectRoot = p.scalar(f)
 		case "terraform_version":
-			b.all.version = p.version(f)
+			b.all.Version = p.version(f)
 		case "terraform_workflow_tool":
-			b.all.tool = p.tool(f)
+			b.all.Tool = p.tool(f)
 		case "terragrunt":
 			p.terragrunt(f.value, &b)
 		default:
-			p.other(f.key, "project_root terraform_version terraform_workflow_tool terragrunt", ignoredStackKeys)
+			p.unreadKey(f.key, "project_root terraform_version terraform_workflow_tool terragrunt", ignoredStackKeys)
 		}
 	}
 	return b, projectRoot
 }
 
-func (p *configParser) terragrunt(node *yaml.Node, b *block) {
+func (p *parser) terragrunt(node *yaml.Node, b *block) {
 	for _, f := range p.fields(node, "terragrunt") {
 		switch f.key.Value {
 		case "terraform_version":
-			b.terragrunt.version = p.version(f)
+			b.terragrunt.Version = p.version(f)
 		case "terragrunt_tool":
-			b.terragrunt.tool = p.tool(f)
+			b.terragrunt.Tool = p.tool(f)
 		case "terragrunt_version":
 			b.terragruntVersion = p.version(f)
 		case "use_run_all":
-			if p.scalar(f); p.err == nil && f.value.Decode(&b.useRunAll) != nil {
+			p.scalar(f)
+			if p.err == nil && f.value.Decode(&b.useRunAll) != nil {
 				p.fail(f.key, "use_run_all must be true or false")
 			}
 		default:
-			p.other(f.key, "terraform_version terragrunt_tool terragrunt_version use_run_all", ignoredTerragruntKeys)
+			p.unreadKey(f.key, "terraform_version terragrunt_tool terragrunt_version use_run_all", ignoredTerragruntKeys)
 		}
 	}
 }
 
 // scalar returns the text as it was typed, so 1.10 does not become 1.1.
-func (p *configParser) scalar(f field) Setting {
+func (p *parser) scalar(f field) toolchain.Setting {
 	if f.value.Kind != yaml.ScalarNode {
 		p.fail(f.key, "%s must be a single value, not a list or a mapping", f.key.Value)
 	}
@@ -164,34 +170,36 @@ func (p *configParser) scalar(f field) Setting {
 		p.fail(f.key, "put quotes around the value of %s", f.key.Value)
 	}
 	if isNull(f.value) {
-		return Setting{}
+		return toolchain.Setting{}
 	}
-	return Setting{strings.TrimSpace(f.value.Value), p.place(f.key)}
+	return toolchain.Setting{Value: strings.TrimSpace(f.value.Value), Place: p.place(f.key)}
 }
 
-func (p *configParser) version(f field) Setting {
+func (p *parser) version(f field) toolchain.Setting {
 	s := p.scalar(f)
 	if s.Value != "" && p.err == nil {
-		_, p.err = parseWanted(s)
+		p.err = toolchain.CheckVersion(s)
 	}
 	return s
 }
 
-func (p *configParser) tool(f field) Setting {
+func (p *parser) tool(f field) toolchain.Setting {
 	s := p.scalar(f)
 	switch strings.ToUpper(s.Value) {
 	case "OPEN_TOFU":
-		return Setting{string(Tofu), s.Place}
+		return toolchain.Setting{Value: string(toolchain.Tofu), Place: s.Place}
 	case "TERRAFORM_FOSS":
-		return Setting{string(Terraform), s.Place}
+		return toolchain.Setting{Value: string(toolchain.Terraform), Place: s.Place}
 	case "", "CUSTOM", "MANUALLY_PROVISIONED": // Spacelift's words for a tool that comes from elsewhere.
 	default:
 		p.fail(f.key, "unknown tool %q; %s must be OPEN_TOFU or TERRAFORM_FOSS", s.Value, f.key.Value)
 	}
-	return Setting{}
+	return toolchain.Setting{}
 }
 
-func (p *configParser) other(key *yaml.Node, known, ignored string) {
+// unreadKey handles a key that tg does not read: it is an error, unless it is among the
+// ignored ones. known and ignored are lists of words.
+func (p *parser) unreadKey(key *yaml.Node, known, ignored string) {
 	if slices.Contains(strings.Fields(ignored), key.Value) {
 		return
 	}
@@ -203,13 +211,14 @@ func (p *configParser) other(key *yaml.Node, known, ignored string) {
 }
 
 // fields returns a mapping's own fields, then those that "<<" adds to them.
-func (p *configParser) fields(node *yaml.Node, what string) []field {
+func (p *parser) fields(node *yaml.Node, what string) []field {
 	var all []field
 	taken := map[string]bool{}
 	visited := map[*yaml.Node]bool{}
 	var add func(*yaml.Node)
 	add = func(mapping *yaml.Node) {
-		if p.merged += len(mapping.Content)/2 + 1; p.merged > maxMergedKeys {
+		p.merged += len(mapping.Content)/2 + 1
+		if p.merged > maxMergedKeys {
 			p.fail(mapping, "with its aliases the file has more than the limit of %d keys", maxMergedKeys)
 		}
 		if p.err != nil || visited[mapping] || isNull(mapping) {
@@ -256,9 +265,9 @@ func unalias(node *yaml.Node) *yaml.Node {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
-func (p *configParser) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", p.name, node.Line) }
+func (p *parser) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", p.name, node.Line) }
 
-func (p *configParser) fail(at *yaml.Node, format string, args ...any) {
+func (p *parser) fail(at *yaml.Node, format string, args ...any) {
 	if p.err == nil {
 		p.err = fmt.Errorf("%s: %s", p.place(at), fmt.Sprintf(format, args...))
 	}

@@ -1,0 +1,86 @@
+// Package settings reads .tg.yml, the file that holds a project's settings for tg.
+// Its format is that of Spacelift's runtime configuration. The nearest file at or
+// above a unit applies to that unit, unless --runtime-config names one for all units.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"tg/util"
+)
+
+const fileName = ".tg.yml"
+
+// A Loader finds and reads the settings files of one run. It is safe for concurrent use.
+type Loader struct {
+	workingDir, runtimeConfig string
+	// files holds the file that applies to each directory. A run keeps the settings
+	// that it first read, so that all its units are treated alike.
+	files util.Once[string, *file]
+}
+
+// NewLoader returns a Loader, which reads nothing until it is asked. workingDir is
+// absolute, and runtimeConfig is the value of --runtime-config or "".
+func NewLoader(workingDir, runtimeConfig string) *Loader {
+	return &Loader{workingDir: workingDir, runtimeConfig: runtimeConfig}
+}
+
+// Path returns the absolute path of the file that applies to the unit at dir, or "" if there is none.
+func (l *Loader) Path(dir string) (string, error) {
+	found, err := l.fileFor(dir)
+	if found == nil {
+		return "", err
+	}
+	return found.path, nil
+}
+
+// fileFor returns nil if no file applies to dir.
+func (l *Loader) fileFor(dir string) (*file, error) {
+	if l.runtimeConfig != "" {
+		return l.files.Do("", l.readRuntimeConfig)
+	}
+	return l.files.Do(dir, func() (*file, error) {
+		found, err := l.read(filepath.Join(dir, fileName), dir)
+		if !util.IsAbsent(err) {
+			return found, err
+		}
+		if misnamed := filepath.Join(dir, ".tg.yaml"); util.IsFile(misnamed) {
+			return nil, fmt.Errorf("%s: rename this file to %s", util.Rel(l.workingDir, misnamed), fileName)
+		}
+		if parent := filepath.Dir(dir); parent != dir {
+			return l.fileFor(parent)
+		}
+		return nil, nil
+	})
+}
+
+// readRuntimeConfig reads the file that --runtime-config names. As in Spacelift, its
+// paths start at the root of the repository, and its version is 1 unless it says otherwise.
+func (l *Loader) readRuntimeConfig() (*file, error) {
+	path := util.Resolve(l.workingDir, l.runtimeConfig)
+	rootWithoutGit := filepath.Dir(path)
+	if filepath.Base(rootWithoutGit) == ".spacelift" {
+		rootWithoutGit = filepath.Dir(rootWithoutGit)
+	}
+	found, err := l.read(path, cmp.Or(util.NearestRepoRoot(l.workingDir), util.NearestRepoRoot(rootWithoutGit), rootWithoutGit))
+	if err != nil {
+		return nil, fmt.Errorf("--runtime-config: %w", err)
+	}
+	found.format = cmp.Or(found.format, "1")
+	return found, nil
+}
+
+func (l *Loader) read(path, root string) (*file, error) {
+	text, err := util.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := parse(util.Rel(l.workingDir, path), text)
+	if err != nil {
+		return nil, err
+	}
+	found.path, found.root = path, root
+	return found, nil
+}

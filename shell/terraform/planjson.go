@@ -1,0 +1,173 @@
+package terraform
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+)
+
+// planJSON selects the parts of a tfjson.Plan that tg uses. Decoding a whole one would
+// also build the configuration and two copies of every resource, and it would round the
+// numbers of the prior state, which Plan.UseJSONNumber does not reach.
+type planJSON struct {
+	FormatVersion   string                   `json:"format_version"`
+	ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
+	OutputChanges   map[string]tfjson.Change `json:"output_changes"`
+	PlannedValues   outputsJSON              `json:"planned_values"`
+	PriorState      struct {
+		Values outputsJSON `json:"values"`
+	} `json:"prior_state"`
+}
+
+// outputsJSON is a tfjson.StateValues without its resources.
+type outputsJSON struct {
+	Outputs map[string]tfjson.StateOutput `json:"outputs"`
+}
+
+// decodePlan leaves each field that tfjson declares as interface{} as JSON text, which
+// rawJSON returns. Numbers thus stay exact, and the values of the many resources that
+// do not change are never decoded.
+func decodePlan(text []byte) (doc *planJSON, err error) {
+	keepText := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, field *any) error {
+		value, err := decoder.ReadValue()
+		end := int(decoder.InputOffset())
+		*field = jsontext.Value(text[end-len(value) : end]) // value itself is valid only until the next read.
+		return err
+	})
+	defer func() { // cty panics on some malformed types.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	doc = &planJSON{}
+	return doc, json.Unmarshal(text, doc, json.WithUnmarshalers(keepText), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// rawJSON returns the text that decodePlan kept for a field, or nil if the field was absent.
+func rawJSON(field any) []byte {
+	text, _ := field.(jsontext.Value)
+	return text
+}
+
+// ParsePlan reads the output of `show -json`, from Terraform or OpenTofu. file is the
+// content of the plan file, from which unknown outputs get their types; it may be nil.
+func ParsePlan(text, file []byte) (*Plan, error) {
+	doc, err := decodePlan(text)
+	if err != nil {
+		return nil, fmt.Errorf("`show -json` did not print a plan: %w", err)
+	}
+	// tfjson also accepts the formats 0.x, of which the first does not say what is sensitive.
+	if !strings.HasPrefix(doc.FormatVersion, "1.") {
+		return nil, fmt.Errorf("`show -json` printed a plan in the format %q, and tg reads 1.x", doc.FormatVersion)
+	}
+	changes, err := doc.changes()
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := doc.outputs(typedOutputs(file))
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Changes: changes, Outputs: outputs}, nil
+}
+
+func (doc *planJSON) changes() (changes []Change, err error) {
+	for _, resource := range doc.ResourceChanges {
+		if resource == nil || resource.Change == nil || len(resource.Change.Actions) == 0 {
+			return nil, errors.New("`show -json` printed a resource change that has no action")
+		}
+		change := Change{
+			Address: resource.Address, Deposed: resource.DeposedKey, Action: actionOf(resource.Change.Actions),
+			Imports: resource.Change.Importing != nil, Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
+		}
+		if resource.PreviousAddress != resource.Address {
+			change.From = resource.PreviousAddress
+		}
+		if change.Action == NoOp && !change.Imports && change.From == "" {
+			continue
+		}
+		change.Before, change.After, err = changeValuesOf(*resource.Change)
+		if err != nil {
+			return nil, fmt.Errorf("reading the plan for %s: %w", change.Address, err)
+		}
+		change.Forcing = forcingAttributes(resource.Change)
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// actionOf takes every combination of actions for a replacement. Actions.Replace knows
+// only the pairs of "create" with "delete", and not those with "forget".
+func actionOf(actions tfjson.Actions) Action {
+	if len(actions) == 1 {
+		return Action(actions[0])
+	}
+	return Replace
+}
+
+func changeValuesOf(change tfjson.Change) (before, after cty.Value, err error) {
+	before, errBefore := mergeJSON(rawJSON(change.Before), nil, rawJSON(change.BeforeSensitive))
+	after, errAfter := mergeJSON(rawJSON(change.After), rawJSON(change.AfterUnknown), rawJSON(change.AfterSensitive))
+	return before, after, errors.Join(errBefore, errAfter)
+}
+
+// forcingAttributes returns the first step of each path that forces a replacement, once each.
+func forcingAttributes(change *tfjson.Change) (names []string) {
+	for _, path := range change.ReplacePaths {
+		var steps []jsontext.Value
+		var name string
+		if json.Unmarshal(rawJSON(path), &steps) == nil && len(steps) > 0 && json.Unmarshal(steps[0], &name) == nil && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// outputs returns the outputs with their types where those can be had: from the JSON
+// for a known value, and otherwise from fromFile, the outputs in the plan file.
+func (doc *planJSON) outputs(fromFile map[string]cty.Value) (map[string]Output, error) {
+	outputs := map[string]Output{}
+	// With -target, the outputs that the plan does not reach are only in the prior state.
+	for name, prior := range doc.PriorState.Values.Outputs {
+		if value, ok := typedValue(prior); ok {
+			outputs[name] = Output{Before: value, After: value, Sensitive: prior.Sensitive}
+		}
+	}
+	for name, change := range doc.OutputChanges {
+		before, after, err := changeValuesOf(change)
+		if err != nil {
+			return nil, fmt.Errorf("reading the plan for the output %s: %w", name, err)
+		}
+		output := Output{Sensitive: before.ContainsMarked() || after.ContainsMarked()}
+		output.Before, _ = before.UnmarkDeep()
+		output.After, _ = after.UnmarkDeep()
+		if value, ok := typedValue(doc.PlannedValues.Outputs[name]); ok && Alike(value, output.After) {
+			output.After = value
+		} else if value, ok := fromFile[name]; ok && Alike(value, output.After) {
+			output.After = value
+		}
+		if output.Before.IsNull() && output.After.IsNull() {
+			delete(outputs, name)
+		} else {
+			outputs[name] = output
+		}
+	}
+	return outputs, nil
+}
+
+// typedValue reports false for an output that is not wholly known, because the JSON gives it no type.
+func typedValue(output tfjson.StateOutput) (cty.Value, bool) {
+	text := rawJSON(output.Value)
+	if output.Type == cty.NilType || len(text) == 0 {
+		return cty.NilVal, false
+	}
+	value, err := ctyjson.Unmarshal(text, output.Type)
+	return value, err == nil
+}
