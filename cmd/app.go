@@ -8,11 +8,9 @@ import (
 	"io"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
+	"tg/cmd/cmdline"
 	"tg/cmd/ui"
 	"tg/shell"
 	"tg/util"
@@ -25,39 +23,25 @@ var version string
 const terragruntVersion = "v1.0.6"
 
 // A command is one of tg's own commands, or a group of them.
-type command struct {
-	name    string
-	aliases []string
-	// usage is one line, and operands names what follows the flags.
-	usage, operands string
-	description     string
-	examples        []string
-	// flags come on top of the general ones.
-	flags       []*flag
-	subcommands []*command
-	// passesOn says that unknown flags are Terraform's.
-	passesOn bool
-	hidden   bool
-	run      func(*invocation) error
-}
+type command = cmdline.Command[*invocation]
 
-func (c *command) find(word string) *command {
-	for _, sub := range c.subcommands {
-		if sub.name == word || slices.Contains(sub.aliases, word) {
-			return sub
-		}
+// program describes tg's whole command line.
+func program() *cmdline.Program[*invocation] {
+	return &cmdline.Program[*invocation]{
+		Root: rootCommand(), Terraform: "run", NoCommandCheck: flagNoCommandCheck, General: generalFlags,
+		Legacy:     cmdline.Legacy{Commands: legacyCommands, Flags: legacyFlags},
+		HelpGroups: helpGroups(), Common: commonTerraformCommands, Shortcuts: shortcuts,
 	}
-	return nil
 }
 
 func rootCommand() *command {
 	return &command{
-		name:  "tg",
-		usage: "run Terraform or OpenTofu across many small states",
-		description: "Any Terraform command runs in the unit of the working folder: \"tg plan\" is \"tg run -- plan\".\n" +
+		Name:  "tg",
+		Usage: "run Terraform or OpenTofu across many small states",
+		Description: "Any Terraform command runs in the unit of the working directory: \"tg plan\" is \"tg run -- plan\".\n" +
 			"\"tg run-all CMD\" runs it in every unit below, in dependency order.",
-		examples: []string{"tg plan", "tg run-all apply --group 1", "tg dag groups"},
-		subcommands: []*command{
+		Examples: []string{"tg plan", "tg run-all apply --group 1", "tg dag groups"},
+		Subcommands: []*command{
 			runCommand(),
 			findCommand(),
 			listCommand(),
@@ -77,13 +61,13 @@ func rootCommand() *command {
 			completionCommand(),
 			completeCommand(),
 			legacyGroupsCommand(),
-			lackedCommand("aws-provider-patch", "Terraform has not needed it since 0.13."),
-			lackedCommand("browse", `"tg list --tree" shows the units.`),
+			unsupportedCommand("aws-provider-patch", "Terraform has not needed it since 0.13."),
+			unsupportedCommand("browse", `"tg list --tree" shows the units.`),
 		},
 	}
 }
 
-// An exitCode ends tg with that code and no message: all has been said.
+// An exitCode is an error that ends tg with that code. Main prints no message for it, because the command has reported the cause.
 type exitCode int
 
 func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(code)) }
@@ -105,63 +89,19 @@ func Main(args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int
 	return shell.ExitCode(err)
 }
 
-// dispatch prints the help or runs the command that args ask for.
+// dispatch runs the command that args ask for, or prints its help.
 func (in *invocation) dispatch(args []string) error {
-	line, err := readCommandLine(rootCommand(), args[1:], in.env)
+	line, err := program().Parse(args[1:], in.env)
 	if err != nil {
 		return err
 	}
-	if line.wantsHelp() {
-		return in.print(line.help())
+	process := cmdline.Process{Name: "tg", Version: buildVersion(), Stdout: in.terminal.Stdout(), Stderr: in.terminal.Stderr()}
+	// Scripts read "terragrunt --version" to learn which features they may use, so under that name tg answers as Terragrunt would.
+	if strings.TrimSuffix(filepath.Base(args[0]), ".exe") == "terragrunt" {
+		process.Name, process.Version = "terragrunt", fmt.Sprintf("%s (tg %s)", terragruntVersion, process.Version)
 	}
-	app := newApp(in, line)
-	if strings.TrimSuffix(filepath.Base(args[0]), ".exe") == "terragrunt" { // Scripts read this line to learn what they may use.
-		app.Name, app.Version = "terragrunt", fmt.Sprintf("%s (tg %s)", terragruntVersion, app.Version)
-	}
-	return app.Run(append([]string{line.root.name}, line.sorted()...))
+	return line.Run(process, func(values cmdline.Values) (*invocation, error) { return in, in.start(values) })
 }
-
-func newApp(in *invocation, line *commandLine) *cli.App {
-	top := line.root.toCLI(in, line.words, line.given)
-	return &cli.App{
-		Name: top.Name, HelpName: top.Name, Version: buildVersion(),
-		Commands: top.Subcommands, Flags: top.Flags, OnUsageError: top.OnUsageError,
-		Writer: in.terminal.Stdout(), ErrWriter: in.terminal.Stderr(),
-		DisableSliceFlagSeparator: true,
-		ExitErrHandler:            func(*cli.Context, error) {}, // Main decides the exit code.
-	}
-}
-
-// toCLI builds only the commands that words lead through, and the flags that
-// are given: urfave/cli runs a regular expression over every flag for each lookup.
-func (c *command) toCLI(in *invocation, words []string, given map[string]bool) *cli.Command {
-	built := &cli.Command{
-		Name: c.name, Aliases: c.aliases, HideHelpCommand: true,
-		OnUsageError: func(_ *cli.Context, err error, _ bool) error { return err },
-	}
-	for _, f := range c.allFlags() {
-		if given[f.name] && len(words) == 0 {
-			built.Flags = append(built.Flags, f.toCLI())
-		}
-	}
-	if len(words) > 0 {
-		built.Subcommands = []*cli.Command{c.find(words[0]).toCLI(in, words[1:], given)}
-	}
-	if c.run != nil {
-		built.Action = func(parsed *cli.Context) error {
-			if c.operands == "" && parsed.Args().Present() {
-				return fmt.Errorf("%q takes no argument such as %q", parsed.Command.HelpName, parsed.Args().First())
-			}
-			if err := in.start(parsed); err != nil {
-				return err
-			}
-			return c.run(in)
-		}
-	}
-	return built
-}
-
-func (c *command) allFlags() []*flag { return slices.Concat(c.flags, generalFlags) }
 
 func buildVersion() string {
 	if version != "" {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"tg/cmd/cmdline"
 	"tg/util"
 )
 
@@ -45,7 +46,7 @@ func TestSortArguments(t *testing.T) {
 		{args: "plan", env: "TERRAGRUNT_AUTO_INIT=false", want: "run --no-auto-init=true -- plan"},
 		{args: "plan", env: "TF_INPUT=0", want: "run --non-interactive=true -- plan"},
 	} {
-		got, err := sortArguments(rootCommand(), strings.Fields(c.args), util.NewEnv(strings.Fields(c.env)))
+		got, err := sortArguments(strings.Fields(c.args), util.NewEnv(strings.Fields(c.env)))
 		if err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("%s tg %s\n got %q, %v\nwant %q", c.env, c.args, got, err, c.want)
 		}
@@ -65,32 +66,66 @@ func TestSortArgumentsRefuses(t *testing.T) {
 		{args: "plan --config", want: "needs a value"},
 		{args: "plan", env: "TG_ALL=maybe", want: "TG_ALL: give true or false"},
 	} {
-		if _, err := sortArguments(rootCommand(), strings.Fields(c.args), util.NewEnv(strings.Fields(c.env))); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := sortArguments(strings.Fields(c.args), util.NewEnv(strings.Fields(c.env))); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s tg %s: got %v, want %q", c.env, c.args, err, c.want)
 		}
 	}
 }
 
 func TestEveryLegacyFlagLeadsToAFlag(t *testing.T) {
-	for _, legacy := range legacyFlags {
-		if name := legacy.complete().flag; rootCommand().anyFlag(name) == nil {
+	p, names := program(), map[string]bool{}
+	p.Walk(func(_ string, c *command) {
+		for _, f := range p.FlagsOf(c) {
+			names[f.Name] = true
+		}
+	})
+	for _, spelling := range legacyFlags {
+		if name := spelling.WithDefaults().Flag; !names[name] {
 			t.Errorf("no command has --%s", name)
 		}
 	}
 }
 
-func TestCompletionTellsSwitchesFromValues(t *testing.T) {
-	for line, want := range map[string]*flag{
-		"plan --log-format j":                  flagLogFormat,
-		"plan --log-format=j":                  flagLogFormat,
-		"plan --terragrunt-log-format j":       flagLogFormat,
-		"run-all --terragrunt-json-log pl":     nil,
-		"run-all --log-format json --no-live ": nil,
+func TestCompletions(t *testing.T) {
+	list := func(kind cmdline.Names, _ string) []cmdline.Entry {
+		word := map[cmdline.Names]string{cmdline.UnitNames: "unit", cmdline.ModuleNames: "module", cmdline.QueryNames: "query"}[kind]
+		return []cmdline.Entry{{Word: word}, {Word: "two\nlines"}}
+	}
+	for line, want := range map[string]string{
+		"plan --log-format j":                    "words\njson\n",
+		"plan --log-format=j":                    "words\njson\n",
+		"plan --terragrunt-log-format j":         "words\njson\n",
+		"plan --log-level w":                     "words\nwarn\n",
+		"list --format t":                        "words\ntext\ntree\n",
+		"plan --report-format ":                  "words\ncsv\njson\n",
+		"run-all --terragrunt-json-log pl":       "words\nplan\tTerraform's plan\n",
+		"run-all --log-format json --no-live pl": "words\nplan\tTerraform's plan\n",
+		"plan --module ":                         "words\nmodule\n",
+		"plan --filter ":                         "words\nquery\n",
+		"backend migrate ":                       "words\nunit\n",
+		"plan --tf-path ":                        "files\n",
+		"plan --out-dir ":                        "folders\n",
+		"summary ":                               "folders\n",
+		"plan -- --":                             "files\n",
 	} {
-		if got := readTyped(rootCommand(), strings.Split(line, " ")).flag; got != want {
-			t.Errorf("after %q comes a value of %v, want %v", line, got, want)
+		if got := program().ParsePartial(strings.Split(line, " ")).Completions(list); got != want {
+			t.Errorf("tg %s: got %q, want %q", line, got, want)
 		}
 	}
+}
+
+// FuzzCompletions holds that no unfinished line breaks the answer's form.
+func FuzzCompletions(f *testing.F) {
+	for _, seed := range []string{"", "run-all --terragrunt-log-format=j", "help dag ", "graph apply --", "--working-dir x backend migrate a "} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		answer := program().ParsePartial(strings.Split(line, " ")).Completions(func(cmdline.Names, string) []cmdline.Entry { return nil })
+		kind, words, _ := strings.Cut(answer, "\n")
+		if kind != "words" && (words != "" || kind != "files" && kind != "folders") {
+			t.Fatalf("%q got the answer %q", line, answer)
+		}
+	})
 }
 
 // FuzzSortArguments holds that what follows "--" reaches Terraform untouched, and that sorting again changes nothing.
@@ -100,23 +135,23 @@ func FuzzSortArguments(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		tail := []string{"--", "plan", "--all", "-terragrunt-x"}
-		sorted, err := sortArguments(rootCommand(), append(strings.Fields(line), tail...), noEnv)
+		sorted, err := sortArguments(append(strings.Fields(line), tail...), noEnv)
 		if err != nil {
 			return
 		}
 		if !slices.Equal(sorted[len(sorted)-3:], tail[1:]) {
 			t.Fatalf("%q became %q", line, sorted)
 		}
-		if again, err := sortArguments(rootCommand(), sorted, noEnv); err != nil || !slices.Equal(again, sorted) {
+		if again, err := sortArguments(sorted, noEnv); err != nil || !slices.Equal(again, sorted) {
 			t.Fatalf("%q became %q, and then %q, %v", line, sorted, again, err)
 		}
 	})
 }
 
-func sortArguments(root *command, args []string, env util.Env) ([]string, error) {
-	line, err := readCommandLine(root, args, env)
+func sortArguments(args []string, env util.Env) ([]string, error) {
+	line, err := program().Parse(args, env)
 	if err != nil {
 		return nil, err
 	}
-	return line.sorted(), nil
+	return line.Sorted(), nil
 }

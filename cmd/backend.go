@@ -4,39 +4,40 @@ import (
 	"errors"
 	"slices"
 
+	"tg/cmd/cmdline"
 	"tg/configstack"
 	"tg/configstack/graph"
 	"tg/shell"
 	"tg/util"
 )
 
-var flagForce = &flag{name: "force", usage: "go on though the bucket keeps no old versions"}
+var flagForce = &flag{Name: "force", Usage: "go on though the bucket keeps no old versions"}
 
 func backendCommand() *command {
 	return &command{
-		name: "backend", usage: "create backends, and move, split or delete states", examples: []string{"tg backend bootstrap --all"},
-		subcommands: []*command{
+		Name: "backend", Usage: "create backends, and move, split or delete states", Examples: []string{"tg backend bootstrap --all"},
+		Subcommands: []*command{
 			{
-				name: "bootstrap", usage: "create the bucket and the lock table of remote_state",
-				examples: []string{"tg backend bootstrap", "tg backend bootstrap --all"},
-				flags:    slices.Concat(selectionFlags, unitFlags),
-				run: func(in *invocation) error {
+				Name: "bootstrap", Usage: "create the bucket and the lock table of remote_state",
+				Examples: []string{"tg backend bootstrap", "tg backend bootstrap --all"},
+				Flags:    slices.Concat(selectionFlags, unitFlags),
+				Run: func(in *invocation) error {
 					return in.forEachUnit("backend", configstack.Prefixed, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
 						return run.BootstrapBackend(in.ctx, node, streams)
 					})
 				},
 			},
 			{
-				name: "migrate", usage: "move one unit's state to another unit", operands: "FROM TO",
-				examples: []string{"tg backend migrate live/old-name live/new-name"},
-				flags:    slices.Concat([]*flag{flagForce}, unitFlags),
-				run:      migrateState,
+				Name: "migrate", Usage: "move one unit's state to another unit", Operands: "FROM TO", Completes: cmdline.UnitNames,
+				Examples: []string{"tg backend migrate live/old-name live/new-name"},
+				Flags:    slices.Concat([]*flag{flagForce}, unitFlags),
+				Run:      migrateState,
 			},
 			splitCommand(),
 			{
-				name: "delete", usage: "remove a unit's state from its bucket", examples: []string{"tg backend delete"},
-				flags: slices.Concat([]*flag{flagForce}, selectionFlags, unitFlags),
-				run: func(in *invocation) error {
+				Name: "delete", Usage: "remove a unit's state from its bucket", Examples: []string{"tg backend delete"},
+				Flags: slices.Concat([]*flag{flagForce}, selectionFlags, unitFlags),
+				Run: func(in *invocation) error {
 					return in.forEachUnit("backend", configstack.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
 						return run.DeleteState(in.ctx, node, streams, in.on(flagForce))
 					})

@@ -14,19 +14,19 @@ import (
 )
 
 var (
-	flagPipelineOut = &flag{name: "out", envPrefix: "CI_", value: "FILE", usage: "write this file, in place of printing"}
-	flagJobs        = &flag{name: "jobs", envPrefix: "CI_", value: "N", usage: "spread each group over at most this many runners; the default is 4"}
-	flagStages      = &flag{name: "stages", envPrefix: "CI_", value: "N", usage: "have stages for at least this many groups, so that the stack can grow"}
-	flagDrift       = &flag{name: "drift", envPrefix: "CI_", usage: "only plan, on a schedule, and fail if a unit has changes"}
-	flagSetup       = &flag{name: "setup", envPrefix: "CI_", value: "COMMAND", repeats: true, usage: "run this first in each job, to install tg or to sign in"}
-	flagImage       = &flag{name: "image", envPrefix: "CI_", value: "IMAGE", usage: "run the jobs in this container image"}
-	flagRunner      = &flag{name: "runner", envPrefix: "CI_", value: "LABEL", repeats: true, usage: "run the jobs on runners with this label or tag"}
-	flagApprovers   = &flag{name: "approval-environment", envPrefix: "CI_", value: "NAME", usage: "the service's environment that says who may approve; the default is tg-apply"}
+	flagPipelineOut = &flag{Name: "out", EnvPrefix: "CI_", Value: "FILE", Usage: "write this file, in place of printing"}
+	flagJobs        = &flag{Name: "jobs", EnvPrefix: "CI_", Value: "N", Usage: "spread each group over at most this many runners; the default is 4"}
+	flagStages      = &flag{Name: "stages", EnvPrefix: "CI_", Value: "N", Usage: "have stages for at least this many groups, so that the stack can grow"}
+	flagDrift       = &flag{Name: "drift", EnvPrefix: "CI_", Usage: "only plan, on a schedule, and fail if a unit has changes"}
+	flagSetup       = &flag{Name: "setup", EnvPrefix: "CI_", Value: "COMMAND", Repeats: true, Usage: "run this first in each job, to install tg or to sign in"}
+	flagImage       = &flag{Name: "image", EnvPrefix: "CI_", Value: "IMAGE", Usage: "run the jobs in this container image"}
+	flagRunner      = &flag{Name: "runner", EnvPrefix: "CI_", Value: "LABEL", Repeats: true, Usage: "run the jobs on runners with this label or tag"}
+	flagApprovers   = &flag{Name: "approval-environment", EnvPrefix: "CI_", Value: "NAME", Usage: "the service's environment that says who may approve; the default is tg-apply"}
 
-	flagSchedule    = &flag{name: "schedule", envPrefix: "CI_", value: "CRON", usage: "when --drift runs, in UTC; the default is daily"}
-	flagSetupAction = &flag{name: "setup-action", envPrefix: "CI_", value: "ACTION", repeats: true, usage: "use this action in each job, before --setup"}
-	flagSecret      = &flag{name: "secret", envPrefix: "CI_", value: "NAME", repeats: true, usage: "give the jobs this secret as a variable"}
-	flagOIDC        = &flag{name: "oidc", envPrefix: "CI_", usage: "let the jobs ask for an identity token"}
+	flagSchedule    = &flag{Name: "schedule", EnvPrefix: "CI_", Value: "CRON", Usage: "when --drift runs, in UTC; the default is daily"}
+	flagSetupAction = &flag{Name: "setup-action", EnvPrefix: "CI_", Value: "ACTION", Repeats: true, Usage: "use this action in each job, before --setup"}
+	flagSecret      = &flag{Name: "secret", EnvPrefix: "CI_", Value: "NAME", Repeats: true, Usage: "give the jobs this secret as a variable"}
+	flagOIDC        = &flag{Name: "oidc", EnvPrefix: "CI_", Usage: "let the jobs ask for an identity token"}
 
 	pipelineFlags = []*flag{flagJobs, flagStages, flagDrift, flagSetup, flagImage, flagRunner, flagApprovers, flagApplyDeferred}
 	githubFlags   = []*flag{flagSchedule, flagSetupAction, flagSecret, flagOIDC}
@@ -39,53 +39,35 @@ func ciCommand() *command {
 	const flow = "On a pull request: a propagating plan, its summary, an approval, and the apply of that review, group by group.\n" +
 		"The pipeline needs a secret " + ci.KeyVariable + ", which encrypts the review."
 	generate := &command{
-		name: "generate", usage: "print a pipeline for the selection", examples: []string{"tg ci generate github --filter-affected"},
-		subcommands: []*command{
+		Name: "generate", Usage: "print a pipeline for the selection", Examples: []string{"tg ci generate github --filter-affected"},
+		Subcommands: []*command{
 			{
-				name: "github", usage: "print a GitHub workflow", description: flow,
-				examples: []string{"tg ci generate github --filter-affected --setup ./ci/install-tg --out .github/workflows/tg.yml", "tg ci generate github --drift"},
-				flags:    slices.Concat(pipelineFlags, githubFlags, common),
-				run: func(in *invocation) error {
+				Name: "github", Usage: "print a GitHub workflow", Description: flow,
+				Examples: []string{"tg ci generate github --filter-affected --setup ./ci/install-tg --out .github/workflows/tg.yml", "tg ci generate github --drift"},
+				Flags:    slices.Concat(pipelineFlags, githubFlags, common),
+				Run: func(in *invocation) error {
 					return in.generatePipeline(ci.GitHub{
 						Schedule: cmp.Or(in.text(flagSchedule), "17 5 * * *"), Actions: in.list(flagSetupAction), Secrets: in.list(flagSecret), OIDC: in.on(flagOIDC),
 					}.Workflow)
 				},
 			},
 			{
-				name: "gitlab", usage: "print a GitLab pipeline", description: flow,
-				examples: []string{"tg ci generate gitlab --jobs 8 --setup ./ci/install-tg --out .gitlab-ci.yml"},
-				flags:    slices.Concat(pipelineFlags, common),
-				run:      func(in *invocation) error { return in.generatePipeline(ci.GitLab) },
+				Name: "gitlab", Usage: "print a GitLab pipeline", Description: flow,
+				Examples: []string{"tg ci generate gitlab --jobs 8 --setup ./ci/install-tg --out .gitlab-ci.yml"},
+				Flags:    slices.Concat(pipelineFlags, common),
+				Run:      func(in *invocation) error { return in.generatePipeline(ci.GitLab) },
 			},
 			{
-				name: "atlantis", usage: "print an atlantis.yaml, with a project for each unit",
-				examples: []string{"tg ci generate atlantis --out atlantis.yaml"},
-				flags:    common, run: (*invocation).generateAtlantis,
+				Name: "atlantis", Usage: "print an atlantis.yaml, with a project for each unit",
+				Examples: []string{"tg ci generate atlantis --out atlantis.yaml"},
+				Flags:    common, Run: (*invocation).generateAtlantis,
 			},
 		},
 	}
 	return &command{
-		name: "ci", usage: "plan and apply on the runners of a CI service", examples: []string{"tg ci generate github", "tg ci generate gitlab --drift"},
-		subcommands: append([]*command{generate}, ciJobCommands()...),
+		Name: "ci", Usage: "plan and apply on the runners of a CI service", Examples: []string{"tg ci generate github", "tg ci generate gitlab --drift"},
+		Subcommands: append([]*command{generate}, ciJobCommands()...),
 	}
-}
-
-// spell returns those of the flags that were given, as arguments.
-func (in *invocation) spell(flags ...[]*flag) (args []string) {
-	for _, f := range slices.Concat(flags...) {
-		switch {
-		case !in.given(f):
-		case f.repeats:
-			for _, value := range in.list(f) {
-				args = append(args, "--"+f.name+"="+value)
-			}
-		case f.value != "":
-			args = append(args, "--"+f.name+"="+in.text(f))
-		case in.on(f):
-			args = append(args, "--"+f.name)
-		}
-	}
-	return args
 }
 
 // repoRoot returns the root of the repository by the working folder's own way up, as units are named.
@@ -99,11 +81,11 @@ func (in *invocation) repoRoot() (string, error) {
 
 // origin returns the command that gives the same file when run at the root.
 func (in *invocation) origin(root string) []string {
-	args := []string{"tg", "ci", "generate", in.parsed.Command.Name}
+	args := []string{"tg", "ci", "generate", in.values.Command()}
 	if root != in.workingDir {
 		args = append(args, "--working-dir="+util.Rel(root, in.workingDir))
 	}
-	args = append(args, in.spell(filterFlags, carriedFlags, pipelineFlags, githubFlags)...)
+	args = append(args, in.values.Arguments(slices.Concat(filterFlags, carriedFlags, pipelineFlags, githubFlags))...)
 	if out := in.path(flagPipelineOut); out != "" {
 		args = append(args, "--out="+util.Rel(in.workingDir, out))
 	}
@@ -125,7 +107,7 @@ func (in *invocation) generatePipeline(render func(ci.Pipeline) ([]byte, error))
 	}
 	for _, f := range []*flag{flagGraphRoot, flagFiltersFile, flagExcludesFile, flagConfig} {
 		if filepath.IsAbs(in.text(f)) {
-			return fmt.Errorf("--%s %s: a runner has other paths, so give it from the working folder", f.name, in.text(f))
+			return fmt.Errorf("--%s %s: a runner has other paths, so give it from the working folder", f.Name, in.text(f))
 		}
 	}
 	stages, err := in.stages()
@@ -136,7 +118,7 @@ func (in *invocation) generatePipeline(render func(ci.Pipeline) ([]byte, error))
 		in.terminal.Log.Warn("the jobs expect tg on their PATH: say with --setup or --image how it gets there")
 	}
 	return in.writePipeline(render(ci.Pipeline{
-		Origin: in.origin(root), Dir: util.Rel(root, in.workingDir), Selection: in.spell(filterFlags, carriedFlags), Stages: stages,
+		Origin: in.origin(root), Dir: util.Rel(root, in.workingDir), Selection: in.values.Arguments(slices.Concat(filterFlags, carriedFlags)), Stages: stages,
 		Drift: in.on(flagDrift), ApplyDeferred: in.on(flagApplyDeferred), Environment: cmp.Or(in.text(flagApprovers), "tg-apply"),
 		Runner: ci.Runner{Labels: in.list(flagRunner), Image: in.text(flagImage), Setup: in.list(flagSetup)},
 	}))
@@ -193,7 +175,7 @@ func (in *invocation) generateAtlantis() error {
 	if err != nil {
 		return err
 	}
-	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Selected: batch, Flags: in.spell(carriedFlags)}.File(in.ctx))
+	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Selected: batch, Flags: in.values.Arguments(carriedFlags)}.File(in.ctx))
 }
 
 func (in *invocation) writePipeline(text []byte, err error) error {
@@ -202,7 +184,7 @@ func (in *invocation) writePipeline(text []byte, err error) error {
 	}
 	for _, f := range unitFlags {
 		if in.given(f) && !slices.Contains(carriedFlags, f) {
-			in.terminal.Log.Warnf("--%s is not written into the file. If the jobs need it, give them the variable %s.", f.name, f.variable())
+			in.terminal.Log.Warnf("--%s is not written into the file. If the jobs need it, give them the variable %s.", f.Name, f.Variable())
 		}
 	}
 	if path := in.path(flagPipelineOut); path != "" {

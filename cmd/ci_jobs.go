@@ -11,6 +11,7 @@ import (
 	"tg/configstack"
 	"tg/configstack/ci"
 	"tg/configstack/graph"
+	"tg/configstack/preview"
 	"tg/configstack/review"
 	"tg/shell/git"
 	"tg/shell/terraform"
@@ -18,11 +19,11 @@ import (
 )
 
 var (
-	flagRunners = &flag{name: "runners", envPrefix: "CI_", value: "N,N", usage: "how many runners each stage of the pipeline has"}
-	flagBase    = &flag{name: "base", envPrefix: "CI_", value: "BRANCH", usage: "what --filter-affected compares with, in place of the default branch"}
-	flagOutputs = &flag{name: "outputs", envPrefix: "CI_", value: "FILE", usage: "add the step's outputs to this file, as GitHub reads them"}
-	flagStage   = &flag{name: "group", envPrefix: "CI_", value: "N", usage: "this job's group"}
-	flagPart    = &flag{name: "part", envPrefix: "CI_", value: "I", usage: "which of the group's runners this is, from 1"}
+	flagRunners = &flag{Name: "runners", EnvPrefix: "CI_", Value: "N,N", Usage: "how many runners each stage of the pipeline has"}
+	flagBase    = &flag{Name: "base", EnvPrefix: "CI_", Value: "BRANCH", Usage: "what --filter-affected compares with, in place of the default branch"}
+	flagOutputs = &flag{Name: "outputs", EnvPrefix: "CI_", Value: "FILE", Usage: "add the step's outputs to this file, as GitHub reads them"}
+	flagStage   = &flag{Name: "group", EnvPrefix: "CI_", Value: "N", Usage: "this job's group"}
+	flagPart    = &flag{Name: "part", EnvPrefix: "CI_", Value: "I", Usage: "which of the group's runners this is, from 1"}
 )
 
 // ciJobCommands are what a generated pipeline runs, at the root of its checkout.
@@ -30,20 +31,20 @@ func ciJobCommands() []*command {
 	stageFlags := slices.Concat([]*flag{flagStage, flagPart, flagParallelism}, filterFlags, unitFlags)
 	return []*command{
 		{
-			name: "select", usage: "in a pipeline: fix the selection for all later jobs", examples: []string{"tg ci select --filter-affected --base main --runners 4,4,2"},
-			flags: slices.Concat([]*flag{flagRunners, flagBase, flagOutputs}, filterFlags, unitFlags), run: (*invocation).ciSelect,
+			Name: "select", Usage: "in a pipeline: fix the selection for all later jobs", Examples: []string{"tg ci select --filter-affected --base main --runners 4,4,2"},
+			Flags: slices.Concat([]*flag{flagRunners, flagBase, flagOutputs}, filterFlags, unitFlags), Run: (*invocation).ciSelect,
 		},
 		{
-			name: "plan", usage: "in a pipeline: plan one part of a group", examples: []string{"tg ci plan --filter-affected --group 2 --part 1"},
-			flags: stageFlags, run: func(in *invocation) error { return in.ciStage("plan") },
+			Name: "plan", Usage: "in a pipeline: plan one part of a group", Examples: []string{"tg ci plan --filter-affected --group 2 --part 1"},
+			Flags: stageFlags, Run: func(in *invocation) error { return in.ciStage("plan") },
 		},
 		{
-			name: "summary", usage: "in a pipeline: join the plans into the review and its summary", examples: []string{"tg ci summary --drift"},
-			flags: []*flag{flagDrift, flagOutputs}, run: (*invocation).ciSummary,
+			Name: "summary", Usage: "in a pipeline: join the plans into the review and its summary", Examples: []string{"tg ci summary --drift"},
+			Flags: []*flag{flagDrift, flagOutputs}, Run: (*invocation).ciSummary,
 		},
 		{
-			name: "apply", usage: "in a pipeline: apply one part of a group of the review", examples: []string{"tg ci apply --filter-affected --group 2 --part 1"},
-			flags: append([]*flag{flagApplyDeferred}, stageFlags...), run: func(in *invocation) error { return in.ciStage("apply") },
+			Name: "apply", Usage: "in a pipeline: apply one part of a group of the review", Examples: []string{"tg ci apply --filter-affected --group 2 --part 1"},
+			Flags: append([]*flag{flagApplyDeferred}, stageFlags...), Run: func(in *invocation) error { return in.ciStage("apply") },
 		},
 	}
 }

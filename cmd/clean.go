@@ -9,15 +9,15 @@ import (
 	"tg/configstack"
 )
 
-var flagCleanDryRun = &flag{name: "dry-run", usage: "say what would be freed, and remove nothing"}
+var flagCleanDryRun = &flag{Name: "dry-run", Usage: "say what would be freed, and remove nothing"}
 
 func cleanCommand() *command {
 	return &command{
-		name: "clean", usage: "free working folders, stores and unused tool versions, never state",
-		description: "It frees the working folders below this folder, your stores of sources and providers,\nand the tool versions that no unit below this folder uses.",
-		examples:    []string{"tg clean --dry-run", "tg clean"},
-		flags:       slices.Concat([]*flag{flagCleanDryRun}, unitFlags),
-		run: func(in *invocation) error {
+		Name: "clean", Usage: "free cache directories, stores and unused tool versions, never state",
+		Description: "It frees the cache directories below this folder, your stores of sources and providers,\nand the tool versions that no unit below this folder uses.",
+		Examples:    []string{"tg clean --dry-run", "tg clean"},
+		Flags:       slices.Concat([]*flag{flagCleanDryRun}, unitFlags),
+		Run: func(in *invocation) error {
 			run, err := in.newRun("clean", configstack.Below)
 			if err != nil {
 				return err

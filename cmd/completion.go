@@ -2,206 +2,81 @@ package cmd
 
 import (
 	"context"
-	"embed"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
+	"tg/cmd/cmdline"
 	"tg/config"
 	"tg/configstack"
 	"tg/configstack/unit"
-	"tg/shell/terraform"
 	"tg/util"
 )
 
-//go:embed completion
-var completionScripts embed.FS
-
 func completionCommand() *command {
 	group := &command{
-		name: "completion", usage: "print the completion script for a shell",
-		description: "It completes commands, flags, and the names of units and modules.",
+		Name: "completion", Usage: "print the completion script for a shell",
+		Description: "It completes commands, flags, and the names of units and modules.",
 	}
-	for _, shell := range []entry{
+	for _, shell := range []struct{ name, example string }{
 		{"bash", "tg completion bash > ~/.local/share/bash-completion/completions/tg"},
 		{"zsh", "tg completion zsh > ~/.zfunc/_tg"},
 		{"fish", "tg completion fish > ~/.config/fish/completions/tg.fish"},
 	} {
-		group.examples = append(group.examples, shell.meaning)
-		group.subcommands = append(group.subcommands, &command{
-			name: shell.word, usage: "print the completion script for " + shell.word, examples: []string{shell.meaning},
-			run: func(in *invocation) error {
-				script, err := completionScripts.ReadFile("completion/tg." + shell.word)
+		group.Examples = append(group.Examples, shell.example)
+		group.Subcommands = append(group.Subcommands, &command{
+			Name: shell.name, Usage: "print the completion script for " + shell.name, Examples: []string{shell.example},
+			Run: func(in *invocation) error {
+				script, err := cmdline.CompletionScript(shell.name)
 				if err != nil {
 					return err
 				}
-				return in.print(string(script))
+				return in.print(script)
 			},
 		})
 	}
 	return group
 }
 
-// A completion is what the scripts are to offer: its name is the first line that they read.
-type completion string
-
-const (
-	offerWords   completion = "words"
-	offerFiles   completion = "files"
-	offerFolders completion = "folders"
-)
-
-// completeCommand serves the scripts. Its operands are the words after "tg", up to the cursor.
+// completeCommand answers the completion scripts. Its operands are the words after "tg", up to the cursor.
 func completeCommand() *command {
-	return &command{name: "__complete", operands: "-- WORDS", hidden: true, flags: unitFlags, run: func(in *invocation) error {
-		words := in.operands()
-		if len(words) == 0 {
-			words = []string{""}
+	return &command{Name: "__complete", Operands: "-- WORDS", Hidden: true, Flags: unitFlags, Run: func(in *invocation) error {
+		typed := program().ParsePartial(in.operands())
+		if dir := typed.Text(flagWorkingDir); dir != "" {
+			in.workingDir = util.Resolve(in.processDir, dir)
 		}
-		typed := readTyped(rootCommand(), words)
-		if typed.workingDir != "" {
-			in.workingDir = util.Resolve(in.processDir, typed.workingDir)
-		}
-		kind, entries := in.candidates(typed)
-		var text strings.Builder
-		fmt.Fprintln(&text, kind)
-		for _, e := range entries {
-			if strings.HasPrefix(e.word, typed.prefix) && !strings.ContainsFunc(e.word, unicode.IsControl) {
-				fmt.Fprintln(&text, strings.TrimSpace(e.word+"\t"+e.meaning))
-			}
-		}
-		return in.print(text.String())
+		return in.print(typed.Completions(in.listNames))
 	}}
 }
 
-// A typedLine is an unfinished command line.
-type typedLine struct {
-	root, command *command
-	// operand says that the command has one, such as Terraform's command, and passed that "--" has come.
-	operand, passed bool
-	workingDir      string
-	// prefix is what is being typed: the value of flag, unless that is nil.
-	prefix string
-	flag   *flag
-}
-
-func readTyped(root *command, words []string) typedLine {
-	t := typedLine{root: root, command: root}
-	for i, word := range words {
-		name, value, hasValue := splitFlag(word)
-		if f := t.command.anyFlag(modernName(name)); t.flag == nil && hasValue && f != nil {
-			t.flag, word = f, value
-		}
-		switch {
-		case i == len(words)-1:
-			t.prefix = word
-		case t.flag != nil:
-			if t.flag == flagWorkingDir {
-				t.workingDir = word
-			}
-			t.flag = nil
-		case word == "--":
-			t.passed = true
-		case name != "":
-			t.flag = t.command.valueFlag(name)
-		default:
-			t.take(word)
-		}
+func (in *invocation) listNames(kind cmdline.Names, prefix string) []cmdline.Entry {
+	switch kind {
+	case cmdline.ModuleNames:
+		return in.moduleNames()
+	case cmdline.QueryNames:
+		return in.unitQueries(prefix)
 	}
-	return t
+	return in.unitNames(prefix)
 }
 
-func (t *typedLine) take(word string) {
-	switch sub, top := t.command.find(word), t.command == t.root; {
-	case top && word == "help":
-	case top && legacyCommands[word] != nil:
-		for _, meant := range legacyCommands[word] {
-			if !strings.HasPrefix(meant, "-") {
-				t.take(meant)
-			}
-		}
-	case sub != nil:
-		t.command = sub
-	case top:
-		t.command, t.operand = t.root.find("run"), true
-	default:
-		t.operand = true
-	}
-}
-
-func (in *invocation) candidates(t typedLine) (completion, []entry) {
-	c := t.command
-	switch {
-	case t.flag != nil:
-		return in.values(t.flag, t.prefix)
-	case strings.HasPrefix(t.prefix, "-") && !t.passed:
-		entries := []entry{{"--help", "show help"}}
-		for _, f := range c.allFlags() {
-			if !f.hidden {
-				entries = append(entries, entry{"--" + f.name, f.usage})
-			}
-		}
-		return offerWords, entries
-	case c == t.root:
-		return offerWords, slices.Concat(c.visibleCommands(), terraformEntries(c), []entry{runAllEntry(), {"help", "show a command's help"}})
-	case c.passesOn && !t.operand:
-		return offerWords, terraformEntries(c)
-	case c.operands == "":
-		return offerWords, c.visibleCommands()
-	case c.operands == "FROM TO":
-		return offerWords, in.unitNames(t.prefix)
-	case c.operands == "DIR":
-		return offerFolders, nil
-	}
-	return offerFiles, nil
-}
-
-// terraformEntries leaves out the names that c has taken for commands of its own.
-func terraformEntries(c *command) (entries []entry) {
-	for _, name := range terraform.Commands() {
-		if c.find(name) == nil {
-			entries = append(entries, entry{name, "Terraform's " + name})
+// unitQueries returns each unit's path and, once something has been typed, the last
+// element of its path too: a query without "./" selects units by that name.
+func (in *invocation) unitQueries(prefix string) []cmdline.Entry {
+	entries, seen := in.unitNames("./"), map[string]bool{}
+	for _, e := range entries {
+		name := filepath.Base(e.Word)
+		if prefix != "" && !seen[name] {
+			seen[name] = true
+			entries = append(entries, cmdline.Entry{Word: name})
 		}
 	}
 	return entries
 }
 
-func (in *invocation) values(f *flag, prefix string) (completion, []entry) {
-	switch {
-	case f == flagModule:
-		return offerWords, in.moduleNames()
-	case f == flagFilter: // A query without "./" is a unit's last name.
-		entries, seen := in.unitNames("./"), map[string]bool{}
-		for _, e := range entries {
-			if name := filepath.Base(e.word); prefix != "" && !seen[name] {
-				seen[name] = true
-				entries = append(entries, entry{word: name})
-			}
-		}
-		return offerWords, entries
-	case f.value == "GLOB":
-		return offerWords, in.unitNames(prefix)
-	case f.value == "DIR":
-		return offerFolders, nil
-	case f.value == "FILE" || f.value == "PROGRAM" || f.value == "SOURCE":
-		return offerFiles, nil
-	}
-	// The usage of a flag with choices starts with them: "text, long or tree".
-	var entries []entry
-	choices := regexp.MustCompile(`^(?:[a-z-]+, )*[a-z-]+ or [a-z-]+`).FindString(strings.ReplaceAll(f.usage, " (the default)", ""))
-	for choice := range strings.FieldsSeq(strings.NewReplacer(",", "", " or ", " ").Replace(choices)) {
-		entries = append(entries, entry{word: choice})
-	}
-	return offerWords, entries
-}
-
-// unitsIn returns a function that lists one folder's units. Pressing Tab must
-// start no program and call no cloud, so its context has already ended.
+// unitsIn returns a function that lists one folder's units. Pressing Tab must not start
+// a program or call a cloud, so the units are evaluated with a context that is already cancelled.
 func (in *invocation) unitsIn() func(dir string) (units []config.Unit, isCache bool) {
 	ctx, cancel := context.WithCancel(in.ctx)
 	cancel()
@@ -212,23 +87,23 @@ func (in *invocation) unitsIn() func(dir string) (units []config.Unit, isCache b
 		if cache := unit.IsCache(entries); cache || err != nil {
 			return nil, cache
 		}
-		units, _ := run.Index.In(dir, entries) // What is broken is not offered.
+		units, _ := run.Index.In(dir, entries) // A unit that cannot be read is simply not offered.
 		return slices.DeleteFunc(units, func(u config.Unit) bool { return u.Module == config.BrokenEnvironment }), false
 	}
 }
 
-func (in *invocation) moduleNames() (entries []entry) {
+func (in *invocation) moduleNames() (entries []cmdline.Entry) {
 	units, _ := in.unitsIn()(in.workingDir)
 	for _, u := range units {
 		if u.Module != "" {
-			entries = append(entries, entry{word: u.Module})
+			entries = append(entries, cmdline.Entry{Word: u.Module})
 		}
 	}
 	return entries
 }
 
 // unitNames returns the paths of the units below the working folder. They start with "./" if typed does.
-func (in *invocation) unitNames(typed string) (entries []entry) {
+func (in *invocation) unitNames(typed string) (entries []cmdline.Entry) {
 	var lead string
 	if strings.HasPrefix(typed, "./") {
 		lead = "./"
@@ -247,7 +122,7 @@ func (in *invocation) unitNames(typed string) (entries []entry) {
 		}
 		for _, u := range units {
 			if u.Path != in.workingDir {
-				entries = append(entries, entry{word: lead + util.Rel(in.workingDir, u.Path)})
+				entries = append(entries, cmdline.Entry{Word: lead + util.Rel(in.workingDir, u.Path)})
 			}
 		}
 		return nil

@@ -11,33 +11,33 @@ import (
 )
 
 var (
-	flagDestroy     = &flag{name: "destroy", usage: "in the order of a destroy"}
-	flagGraphFormat = &flag{name: "format", value: "FORMAT", usage: "dot (the default) or mermaid", envPrefix: "GRAPH_"}
+	flagDestroy     = &flag{Name: "destroy", Usage: "in the order of a destroy"}
+	flagGraphFormat = &flag{Name: "format", Value: "FORMAT", Choices: []string{"dot", "mermaid"}, Default: "dot", EnvPrefix: "GRAPH_"}
 )
 
 func dagCommand() *command {
 	return &command{
-		name: "dag", usage: "show the graph of units", examples: []string{"tg dag groups", "tg dag graph"},
-		subcommands: []*command{
+		Name: "dag", Usage: "show the graph of units", Examples: []string{"tg dag groups", "tg dag graph"},
+		Subcommands: []*command{
 			{
-				name: "graph", usage: "print the graph for Graphviz or Mermaid",
-				examples: []string{"tg dag graph | dot -Tsvg > graph.svg", "tg dag graph --format mermaid"},
-				flags:    slices.Concat([]*flag{flagGraphFormat, flagLegacy}, filterFlags, unitFlags),
-				run:      printGraph,
+				Name: "graph", Usage: "print the graph for Graphviz or Mermaid",
+				Examples: []string{"tg dag graph | dot -Tsvg > graph.svg", "tg dag graph --format mermaid"},
+				Flags:    slices.Concat([]*flag{flagGraphFormat, flagLegacy}, filterFlags, unitFlags),
+				Run:      printGraph,
 			},
 			{
-				name: "groups", usage: "list the groups that --group chooses from",
-				description: "Group 1 depends on no selected unit. Each later group depends only on earlier ones.",
-				examples:    []string{"tg dag groups", "tg dag groups --destroy --json"},
-				flags:       slices.Concat([]*flag{flagDestroy, flagJSON}, filterFlags, unitFlags),
-				run:         printGroups,
+				Name: "groups", Usage: "list the groups that --group chooses from",
+				Description: "Group 1 depends on no selected unit. Each later group depends only on earlier ones.",
+				Examples:    []string{"tg dag groups", "tg dag groups --destroy --json"},
+				Flags:       slices.Concat([]*flag{flagDestroy, flagJSON}, filterFlags, unitFlags),
+				Run:         printGroups,
 			},
 		},
 	}
 }
 
 func printGraph(in *invocation) error {
-	format, err := in.choice(flagGraphFormat, "dot", "mermaid")
+	format, err := in.choice(flagGraphFormat)
 	if err != nil {
 		return err
 	}

@@ -5,13 +5,14 @@ import (
 	"io/fs"
 	"slices"
 
+	"tg/cmd/cmdline"
 	"tg/config"
 	"tg/configstack"
 	"tg/configstack/graph"
 	"tg/shell/terraform"
 )
 
-var flagModule = &flag{name: "module", value: "NAME", repeats: true, usage: "only this module of the environment in the working folder"}
+var flagModule = &flag{Name: "module", Value: "NAME", Completes: cmdline.ModuleNames, Repeats: true, Usage: "only this module of the environment in the working directory"}
 
 // addEnvironments lets a run's catalog see environments, and applies --module.
 func (in *invocation) addEnvironments(run *configstack.Run) {

@@ -11,14 +11,14 @@ import (
 	"tg/shell/terraform"
 )
 
-var flagInDownloadDir = &flag{name: "in-download-dir", usage: "run the program in the working folder, beside the source's files"}
+var flagInDownloadDir = &flag{Name: "in-download-dir", Usage: "run the program in the cache directory, beside the source's files"}
 
 func execCommand() *command {
 	return &command{
-		name: "exec", usage: "run any program with a unit's inputs and credentials", operands: "-- PROGRAM [ARGUMENTS]",
-		examples: []string{"tg exec -- printenv TF_VAR_name", "tg exec --in-download-dir -- tflint"},
-		flags:    slices.Concat([]*flag{flagInDownloadDir}, selectionFlags, unitFlags),
-		run: func(in *invocation) error {
+		Name: "exec", Usage: "run any program with a unit's inputs and credentials", Operands: "-- PROGRAM [ARGUMENTS]",
+		Examples: []string{"tg exec -- printenv TF_VAR_name", "tg exec --in-download-dir -- tflint"},
+		Flags:    slices.Concat([]*flag{flagInDownloadDir}, selectionFlags, unitFlags),
+		Run: func(in *invocation) error {
 			if len(in.operands()) == 0 {
 				return errors.New(`which program? For example: "tg exec -- env"`)
 			}

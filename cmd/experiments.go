@@ -7,43 +7,43 @@ import (
 
 // Terragrunt's flags that tg has no use for. They are accepted, unless ignoring one would change the result.
 var (
-	flagExperiment     = &flag{name: "experiment", value: "NAME", repeats: true, hidden: true}
-	flagExperimentMode = &flag{name: "experiment-mode", hidden: true}
-	flagEngine         = &flag{name: "experimental-engine", hidden: true}
-	flagNoEngine       = &flag{name: "no-engine", hidden: true}
+	flagExperiment     = &flag{Name: "experiment", Value: "NAME", Repeats: true, Hidden: true, Usage: "iac-engine is as --experimental-engine, symlinks is an error, and any other name has no effect"}
+	flagExperimentMode = &flag{Name: "experiment-mode", Hidden: true, Usage: "as --experimental-engine, with a warning that tg finds no unit through a symlink"}
+	flagEngine         = &flag{Name: "experimental-engine", Hidden: true, Usage: "make an engine block an error, since tg runs no engine; without the flag the block is ignored"}
+	flagNoEngine       = &flag{Name: "no-engine", Hidden: true, Usage: "ignore engine blocks, whatever the experiment flags say"}
 	// flagIdleParallelism goes with the commands that take --parallelism and schedule no units.
-	flagIdleParallelism = &flag{name: "parallelism", value: "N", hidden: true}
+	flagIdleParallelism = &flag{Name: "parallelism", Value: "N", Hidden: true}
 
-	// lackedFlags belong to features that tg lacks.
-	lackedFlags = []*flag{
-		{name: "no-dependency-outputs", hidden: true},
-		{name: "discovery-boundary", value: "DIR", hidden: true},
+	// unsupportedFlags belong to features that tg lacks.
+	unsupportedFlags = []*flag{
+		{Name: "no-dependency-outputs", Hidden: true, Usage: "unsupported: an error"},
+		{Name: "discovery-boundary", Value: "DIR", Hidden: true, Usage: "unsupported: an error"},
 	}
 	// flagNoRunHooks is not among them, because scaffold has a flag of that name.
-	flagNoRunHooks = &flag{name: "no-hooks", hidden: true}
+	flagNoRunHooks = &flag{Name: "no-hooks", Hidden: true, Usage: "unsupported: an error"}
 
-	acceptedFlags = slices.Concat(lackedFlags, []*flag{
+	acceptedFlags = slices.Concat(unsupportedFlags, []*flag{
 		flagExperiment, flagExperimentMode, flagEngine, flagNoEngine,
-		{name: "strict-control", value: "NAME", repeats: true, hidden: true},
-		{name: "strict-mode", hidden: true},
-		{name: "no-tip", value: "NAME", repeats: true, hidden: true},
-		{name: "no-tips", hidden: true},
-		{name: "use-partial-parse-config-cache", hidden: true},
-		{name: "no-cas", hidden: true},
-		{name: "cas-clone-depth", value: "N", hidden: true},
-		{name: "version-manager-file-name", value: "FILE", repeats: true, hidden: true},
-		{name: "no-discovery-auth-provider-cmd", hidden: true},
-		{name: "disable-dependent-modules", hidden: true},
-		{name: "engine-cache-path", value: "DIR", hidden: true},
-		{name: "engine-log-level", value: "LEVEL", hidden: true},
-		{name: "engine-skip-check", hidden: true},
+		{Name: "strict-control", Value: "NAME", Repeats: true, Hidden: true},
+		{Name: "strict-mode", Hidden: true},
+		{Name: "no-tip", Value: "NAME", Repeats: true, Hidden: true},
+		{Name: "no-tips", Hidden: true},
+		{Name: "use-partial-parse-config-cache", Hidden: true},
+		{Name: "no-cas", Hidden: true},
+		{Name: "cas-clone-depth", Value: "N", Hidden: true},
+		{Name: "version-manager-file-name", Value: "FILE", Repeats: true, Hidden: true},
+		{Name: "no-discovery-auth-provider-cmd", Hidden: true},
+		{Name: "disable-dependent-modules", Hidden: true},
+		{Name: "engine-cache-path", Value: "DIR", Hidden: true},
+		{Name: "engine-log-level", Value: "LEVEL", Hidden: true},
+		{Name: "engine-skip-check", Hidden: true},
 	})
 )
 
-func (in *invocation) refuseLackedFeatures() error {
-	for _, f := range lackedFlags {
+func (in *invocation) refuseUnsupportedFeatures() error {
+	for _, f := range unsupportedFlags {
 		if in.given(f) && in.text(f) != "false" {
-			return fmt.Errorf("tg lacks Terragrunt's experimental --%s", f.name)
+			return fmt.Errorf("tg lacks Terragrunt's experimental --%s", f.Name)
 		}
 	}
 	if slices.Contains(in.list(flagExperiment), "symlinks") {
@@ -60,10 +60,10 @@ func (in *invocation) wantsEngines() bool {
 	return !in.on(flagNoEngine) && (in.on(flagEngine) || in.on(flagExperimentMode) || slices.Contains(in.list(flagExperiment), "iac-engine"))
 }
 
-// lackedCommand stands for a command of Terragrunt's that tg does not have.
-func lackedCommand(name, instead string) *command {
+// unsupportedCommand stands for a command of Terragrunt's that tg does not have.
+func unsupportedCommand(name, instead string) *command {
 	return &command{
-		name: name, hidden: true, passesOn: true, operands: "...",
-		run: func(*invocation) error { return fmt.Errorf("tg lacks Terragrunt's %s. %s", name, instead) },
+		Name: name, Hidden: true, PassesOn: true, Operands: "...",
+		Run: func(*invocation) error { return fmt.Errorf("tg lacks Terragrunt's %s. %s", name, instead) },
 	}
 }

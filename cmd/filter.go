@@ -7,32 +7,33 @@ import (
 	"slices"
 	"strings"
 
+	"tg/cmd/cmdline"
 	"tg/configstack/filter"
 	"tg/util"
 )
 
 var (
-	flagFilter        = &flag{name: "filter", value: "QUERY", repeats: true, usage: "only what this query selects; implies --all"}
-	flagFiltersFile   = &flag{name: "filters-file", value: "FILE", usage: "read more queries from this file, in place of .terragrunt-filters"}
-	flagNoFiltersFile = &flag{name: "no-filters-file", usage: "read no file of queries"}
-	flagAffected      = &flag{name: "filter-affected", usage: "only the units that changed since the default branch; implies --all"}
-	flagAllowDestroy  = &flag{name: "filter-allow-destroy", usage: "destroy the units that a git range removes"}
+	flagFilter        = &flag{Name: "filter", Value: "QUERY", Completes: cmdline.QueryNames, Repeats: true, Usage: "only what this query selects; implies --all"}
+	flagFiltersFile   = &flag{Name: "filters-file", Value: "FILE", Usage: "read more queries from this file, in place of .terragrunt-filters"}
+	flagNoFiltersFile = &flag{Name: "no-filters-file", Usage: "read no file of queries"}
+	flagAffected      = &flag{Name: "filter-affected", Usage: "only the units that changed since the default branch; implies --all"}
+	flagAllowDestroy  = &flag{Name: "filter-allow-destroy", Usage: "destroy the units that a git range removes"}
 
-	flagIncludeDir      = &flag{name: "queue-include-dir", value: "GLOB", repeats: true, usage: "only the units in these folders"}
-	flagExcludeDir      = &flag{name: "queue-exclude-dir", value: "GLOB", repeats: true, usage: "leave out the units in these folders"}
-	flagExcludesFile    = &flag{name: "queue-excludes-file", value: "FILE", usage: "leave out the folders in this file, in place of .terragrunt-excludes"}
-	flagIncludeExternal = &flag{name: "queue-include-external", usage: "also the dependencies outside the working folder"}
-	flagUnitsReading    = &flag{name: "queue-include-units-reading", value: "FILE", repeats: true, usage: "only the units that read this file"}
-	flagUnitsIncluding  = &flag{name: "units-that-include", value: "FILE", repeats: true, hidden: true}
-	flagStrictInclude   = &flag{name: "queue-strict-include", hidden: true}
-	flagExcludeExternal = &flag{name: "queue-exclude-external", hidden: true}
+	flagIncludeDir      = &flag{Name: "queue-include-dir", Value: "GLOB", Completes: cmdline.UnitNames, Repeats: true, Usage: "only the units in these folders"}
+	flagExcludeDir      = &flag{Name: "queue-exclude-dir", Value: "GLOB", Completes: cmdline.UnitNames, Repeats: true, Usage: "leave out the units in these folders"}
+	flagExcludesFile    = &flag{Name: "queue-excludes-file", Value: "FILE", Usage: "leave out the folders in this file, in place of .terragrunt-excludes"}
+	flagIncludeExternal = &flag{Name: "queue-include-external", Usage: "also the dependencies outside the working directory"}
+	flagUnitsReading    = &flag{Name: "queue-include-units-reading", Value: "FILE", Repeats: true, Usage: "only the units that read this file"}
+	flagUnitsIncluding  = &flag{Name: "units-that-include", Value: "FILE", Repeats: true, Hidden: true, Usage: "as --queue-include-units-reading"}
+	flagStrictInclude   = &flag{Name: "queue-strict-include", Hidden: true, Usage: "leave out the dependencies that --terragrunt-include-dir would add"}
+	flagExcludeExternal = &flag{Name: "queue-exclude-external", Hidden: true}
 
 	// These stand for the 0.x flags that mean something else than their successors.
-	flagOldIncludeDir      = &flag{name: "legacy-include-dir", value: "GLOB", repeats: true, hidden: true}
-	flagOldExcludeDir      = &flag{name: "legacy-exclude-dir", value: "GLOB", repeats: true, hidden: true}
-	flagOldIncludeExternal = &flag{name: "legacy-include-external", hidden: true}
-	flagOldIncluding       = &flag{name: "legacy-modules-that-include", value: "FILE", repeats: true, hidden: true}
-	flagOldStrictInclude   = &flag{name: "legacy-strict-include", hidden: true}
+	flagOldIncludeDir      = &flag{Name: "legacy-include-dir", Value: "GLOB", Completes: cmdline.UnitNames, Repeats: true, Hidden: true, Usage: "what --terragrunt-include-dir stands for: the units in these folders, and their direct dependencies"}
+	flagOldExcludeDir      = &flag{Name: "legacy-exclude-dir", Value: "GLOB", Completes: cmdline.UnitNames, Repeats: true, Hidden: true, Usage: "what --terragrunt-exclude-dir stands for: leave out the units in these folders"}
+	flagOldIncludeExternal = &flag{Name: "legacy-include-external", Hidden: true, Usage: "what --terragrunt-include-external-dependencies stands for: also the dependencies outside the working directory"}
+	flagOldIncluding       = &flag{Name: "legacy-modules-that-include", Value: "FILE", Repeats: true, Hidden: true, Usage: "what --terragrunt-modules-that-include stands for: only the units that read this file"}
+	flagOldStrictInclude   = &flag{Name: "legacy-strict-include", Hidden: true, Usage: "what --terragrunt-strict-include stands for: only the included units, without their dependencies"}
 
 	// queryFlags go with the commands that filter files.
 	queryFlags = []*flag{flagFilter, flagFiltersFile, flagNoFiltersFile}
@@ -150,5 +151,5 @@ func (in *invocation) parseFile(f *flag, usual string, parse parseQuery) (filter
 	case cmp.Or(in.text(f), usual) == usual:
 		return nil, nil
 	}
-	return nil, fmt.Errorf("--%s: there is no file %s", f.name, path)
+	return nil, fmt.Errorf("--%s: there is no file %s", f.Name, path)
 }

@@ -8,30 +8,30 @@ import (
 )
 
 var (
-	flagFormat       = &flag{name: "format", value: "FORMAT", usage: "text or json"}
-	flagJSON         = &flag{name: "json", aliases: []string{"j"}, usage: "print JSON"}
-	flagDAG          = &flag{name: "dag", usage: "sort with dependencies first"}
-	flagDependencies = &flag{name: "dependencies", usage: "show each unit's dependencies"}
-	flagExternal     = &flag{name: "external", usage: "also list dependencies outside the working folder"}
-	flagNoHidden     = &flag{name: "no-hidden", usage: "leave out units in hidden folders"}
-	flagHidden       = &flag{name: "hidden", hidden: true}
-	flagAs           = &flag{name: "queue-construct-as", aliases: []string{"as"}, value: "COMMAND", usage: "sort and exclude as this command would"}
-	flagShowExclude  = &flag{name: "exclude", usage: "show each unit's exclude block, in JSON"}
-	flagShowInclude  = &flag{name: "include", usage: "show each unit's includes, in JSON"}
-	flagShowReading  = &flag{name: "reading", usage: "show the files that reading= selects each unit by, in JSON"}
-	flagWhy          = &flag{name: "why", usage: "say why the filters select each unit"}
+	flagFormat       = &flag{Name: "format", Value: "FORMAT", Choices: []string{"text", "json"}, Default: "text"}
+	flagJSON         = &flag{Name: "json", Aliases: []string{"j"}, Usage: "print JSON"}
+	flagDAG          = &flag{Name: "dag", Usage: "sort with dependencies first"}
+	flagDependencies = &flag{Name: "dependencies", Usage: "show each unit's dependencies"}
+	flagExternal     = &flag{Name: "external", Usage: "also list dependencies outside the working directory"}
+	flagNoHidden     = &flag{Name: "no-hidden", Usage: "leave out units in hidden folders"}
+	flagHidden       = &flag{Name: "hidden", Hidden: true}
+	flagAs           = &flag{Name: "queue-construct-as", Aliases: []string{"as"}, Value: "COMMAND", Usage: "sort and exclude as this command would"}
+	flagShowExclude  = &flag{Name: "exclude", Usage: "show each unit's exclude block, in JSON"}
+	flagShowInclude  = &flag{Name: "include", Usage: "show each unit's includes, in JSON"}
+	flagShowReading  = &flag{Name: "reading", Usage: "show the files that reading= selects each unit by, in JSON"}
+	flagWhy          = &flag{Name: "why", Usage: "say why the filters select each unit"}
 )
 
 func findCommand() *command {
 	return &command{
-		name: "find", aliases: []string{"fd"}, usage: "list units, for scripts",
-		examples: []string{"tg find", "tg find --dag --dependencies --json", "tg find --filter-affected --why"},
-		flags: slices.Concat([]*flag{
+		Name: "find", Aliases: []string{"fd"}, Usage: "list units, for scripts",
+		Examples: []string{"tg find", "tg find --dag --dependencies --json", "tg find --filter-affected --why"},
+		Flags: slices.Concat([]*flag{
 			flagFormat, flagJSON, flagDAG, flagDependencies, flagExternal, flagNoHidden, flagHidden, flagAs, flagShowExclude, flagShowInclude,
 			flagShowReading, flagWhy,
 		}, filterFlags, unitFlags),
-		run: func(in *invocation) error {
-			format, err := in.choice(flagFormat, "text", "json")
+		Run: func(in *invocation) error {
+			format, err := in.choice(flagFormat)
 			if err != nil {
 				return err
 			}

@@ -19,19 +19,19 @@ import (
 )
 
 var (
-	flagCheck   = &flag{name: "check", usage: "change nothing, and exit 1 if a file is not formatted"}
-	flagDiff    = &flag{name: "diff", usage: "print the changes"}
-	flagFile    = &flag{name: "file", value: "FILE", usage: "format only this file"}
-	flagSkipDir = &flag{name: "exclude-dir", value: "DIR", repeats: true, usage: "leave out folders of this name or path"}
-	flagStdin   = &flag{name: "stdin", usage: "format stdin to stdout"}
+	flagCheck   = &flag{Name: "check", Usage: "change nothing, and exit 1 if a file is not formatted"}
+	flagDiff    = &flag{Name: "diff", Usage: "print the changes"}
+	flagFile    = &flag{Name: "file", Value: "FILE", Usage: "format only this file"}
+	flagSkipDir = &flag{Name: "exclude-dir", Value: "DIR", Repeats: true, Usage: "leave out folders of this name or path"}
+	flagStdin   = &flag{Name: "stdin", Usage: "format stdin to stdout"}
 )
 
 func formatCommand() *command {
 	return &command{
-		name: "fmt", aliases: []string{"format"}, usage: "format every .hcl file below the working folder",
-		examples: []string{"tg hcl fmt", "tg hcl fmt --check --diff"},
-		flags:    append([]*flag{flagCheck, flagDiff, flagFile, flagSkipDir, flagStdin, flagAll, flagIdleParallelism}, queryFlags...),
-		run: func(in *invocation) error {
+		Name: "fmt", Aliases: []string{"format"}, Usage: "format every .hcl file below the working directory",
+		Examples: []string{"tg hcl fmt", "tg hcl fmt --check --diff"},
+		Flags:    append([]*flag{flagCheck, flagDiff, flagFile, flagSkipDir, flagStdin, flagAll, flagIdleParallelism}, queryFlags...),
+		Run: func(in *invocation) error {
 			if in.on(flagStdin) {
 				return formatStdin(in)
 			}

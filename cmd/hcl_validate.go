@@ -11,19 +11,19 @@ import (
 )
 
 var (
-	flagShowConfigPath = &flag{name: "show-config-path", usage: "print only the files of the units that have errors"}
-	flagInputs         = &flag{name: "inputs", usage: "compare each unit's inputs with its module's variables"}
-	flagStrict         = &flag{name: "strict", usage: "make an input that no variable takes an error"}
+	flagShowConfigPath = &flag{Name: "show-config-path", Usage: "print only the files of the units that have errors"}
+	flagInputs         = &flag{Name: "inputs", Usage: "compare each unit's inputs with its module's variables"}
+	flagStrict         = &flag{Name: "strict", Usage: "make an input that no variable takes an error"}
 )
 
 func hclCommand() *command {
 	return &command{
-		name: "hcl", usage: "format and check configuration files", examples: []string{"tg hcl fmt", "tg hcl validate"},
-		subcommands: []*command{formatCommand(), {
-			name: "validate", usage: "show every mistake in every unit, without reading any state", operands: "[-- -var=... -var-file=...]",
-			examples: []string{"tg hcl validate", "tg hcl validate --inputs --strict"},
-			flags:    slices.Concat([]*flag{flagJSON, flagShowConfigPath, flagInputs, flagStrict, flagAll, flagLegacy}, filterFlags, unitFlags),
-			passesOn: true, run: validate,
+		Name: "hcl", Usage: "format and check configuration files", Examples: []string{"tg hcl fmt", "tg hcl validate"},
+		Subcommands: []*command{formatCommand(), {
+			Name: "validate", Usage: "show every mistake in every unit, without reading any state", Operands: "[-- -var=... -var-file=...]",
+			Examples: []string{"tg hcl validate", "tg hcl validate --inputs --strict"},
+			Flags:    slices.Concat([]*flag{flagJSON, flagShowConfigPath, flagInputs, flagStrict, flagAll, flagLegacy}, filterFlags, unitFlags),
+			PassesOn: true, Run: validate,
 		}},
 	}
 }

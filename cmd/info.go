@@ -27,15 +27,15 @@ func infoCommand() *command {
 		return in.print("tg enforces no strict control. It accepts --strict-mode and any --strict-control, and takes every 0.x spelling all the same.\n")
 	}
 	return &command{
-		name: "info", usage: "show what tg makes of a unit", examples: []string{"tg info print"},
-		subcommands: []*command{
+		Name: "info", Usage: "show what tg makes of a unit", Examples: []string{"tg info print"},
+		Subcommands: []*command{
 			{
-				name: "print", usage: "print a unit's folders, role and program as JSON", examples: []string{"tg info print | jq -r .working_dir"},
-				flags: slices.Concat([]*flag{flagLegacy}, selectionFlags, unitFlags), run: printInfo,
+				Name: "print", Usage: "print a unit's folders, role and program as JSON", Examples: []string{"tg info print | jq -r .working_dir"},
+				Flags: slices.Concat([]*flag{flagLegacy}, selectionFlags, unitFlags), Run: printInfo,
 			},
 			{
-				name: "strict", usage: "say what becomes of Terragrunt's strict controls", operands: "[list [NAME]]", examples: []string{"tg info strict list"},
-				flags: []*flag{flagAll}, run: strict,
+				Name: "strict", Usage: "say what becomes of Terragrunt's strict controls", Operands: "[list [NAME]]", Examples: []string{"tg info strict list"},
+				Flags: []*flag{flagAll}, Run: strict,
 			},
 		},
 	}

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/sirupsen/logrus"
-	"github.com/urfave/cli/v2"
 
+	"tg/cmd/cmdline"
 	"tg/cmd/ui"
 	"tg/shell"
 	"tg/shell/terraform"
@@ -19,17 +19,17 @@ import (
 )
 
 var (
-	flagWorkingDir     = &flag{name: "working-dir", value: "DIR", usage: "act as if started in this folder"}
-	flagNonInteractive = &flag{name: "non-interactive", usage: "answer yes to tg's own questions"}
-	flagNoColor        = &flag{name: "no-color", usage: "use no colours, in Terraform either"}
-	flagLogLevel       = &flag{name: "log-level", value: "LEVEL", usage: "error, warn, info (the default), debug or trace"}
-	flagLogFormat      = &flag{name: "log-format", value: "FORMAT", usage: "pretty (the default), bare, json or key-value"}
-	flagLogCustom      = &flag{name: "log-custom-format", value: "FORMAT", usage: "a format of your own, such as '%time %level %msg'"}
-	flagLogDisable     = &flag{name: "log-disable", usage: "log nothing but the error that ends a run"}
-	flagLogAbsolute    = &flag{name: "log-show-abs-paths", usage: "show whole paths in messages"}
-	flagForwardStdout  = &flag{name: "tf-forward-stdout", usage: "leave the unit's name off the lines of Terraform's stdout"}
-	flagNoLive         = &flag{name: "no-live", usage: "print each line as it comes: no live view, and no folded sections in CI"}
-	flagCodeQuality    = &flag{name: "code-quality-report", value: "FILE", usage: "write the errors, with file and line, as a GitLab Code Quality report"}
+	flagWorkingDir     = &flag{Name: "working-dir", Value: "DIR", Usage: "act as if started in this folder"}
+	flagNonInteractive = &flag{Name: "non-interactive", Usage: "answer yes to tg's own questions"}
+	flagNoColor        = &flag{Name: "no-color", Usage: "use no colours, in Terraform either"}
+	flagLogLevel       = &flag{Name: "log-level", Value: "LEVEL", Choices: []string{"error", "warn", "info", "debug", "trace"}, Default: "info", HiddenChoices: []string{"warning", "stdout", "stderr"}}
+	flagLogFormat      = &flag{Name: "log-format", Value: "FORMAT", Choices: []string{"pretty", "bare", "json", "key-value"}, Default: "pretty"}
+	flagLogCustom      = &flag{Name: "log-custom-format", Value: "FORMAT", Usage: "a format of your own, such as '%time %level %msg'"}
+	flagLogDisable     = &flag{Name: "log-disable", Usage: "log nothing but the error that ends a run"}
+	flagLogAbsolute    = &flag{Name: "log-show-abs-paths", Usage: "show whole paths in messages"}
+	flagForwardStdout  = &flag{Name: "tf-forward-stdout", Usage: "leave the unit's name off the lines of Terraform's stdout"}
+	flagNoLive         = &flag{Name: "no-live", Usage: "print each line as it comes: no live view, and no folded sections in CI"}
+	flagCodeQuality    = &flag{Name: "code-quality-report", Value: "FILE", Usage: "write the errors, with file and line, as a GitLab Code Quality report"}
 
 	// generalFlags go with every command.
 	generalFlags = append([]*flag{
@@ -45,19 +45,19 @@ type invocation struct {
 	shell    *shell.Runner
 	terminal *ui.Terminal
 
-	parsed *cli.Context
+	values cmdline.Values
 	// workingDir is processDir, unless --working-dir is given.
 	processDir, workingDir string
 	cleanup                []func()
 }
 
 // start applies the general flags.
-func (in *invocation) start(parsed *cli.Context) error {
+func (in *invocation) start(values cmdline.Values) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	in.parsed, in.processDir = parsed, dir
+	in.values, in.processDir = values, dir
 	if in.workingDir = util.Resolve(dir, in.text(flagWorkingDir)); !util.IsDir(in.workingDir) {
 		return fmt.Errorf("--working-dir: there is no folder %s", in.workingDir)
 	}
@@ -67,11 +67,11 @@ func (in *invocation) start(parsed *cli.Context) error {
 	}
 	in.terminal.Configure(settings)
 	in.terminal.Log.Debugf("tg %s in %s", buildVersion(), in.workingDir)
-	return in.refuseLackedFeatures()
+	return in.refuseUnsupportedFeatures()
 }
 
 func (in *invocation) terminalSettings() (ui.Settings, error) {
-	format, err := in.choice(flagLogFormat, "pretty", "bare", "json", "key-value")
+	format, err := in.choice(flagLogFormat)
 	if err != nil {
 		return ui.Settings{}, err
 	}
@@ -84,7 +84,7 @@ func (in *invocation) terminalSettings() (ui.Settings, error) {
 		CI:   ui.DetectCI(in.env, in.workingDir),
 	}
 	settings.CI.Fold, settings.CI.CodeQuality = !in.on(flagNoLive), in.path(flagCodeQuality)
-	name, err := in.choice(flagLogLevel, "info", "error", "warn", "warning", "debug", "trace", "stdout", "stderr")
+	name, err := in.choice(flagLogLevel)
 	if err != nil {
 		return settings, err
 	}

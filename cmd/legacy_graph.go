@@ -11,8 +11,8 @@ import (
 
 func legacyGroupsCommand() *command {
 	return &command{
-		name: "output-module-groups", hidden: true, operands: "[apply|destroy]", flags: slices.Concat(filterFlags, unitFlags),
-		run: func(in *invocation) error {
+		Name: "output-module-groups", Hidden: true, Operands: "[apply|destroy]", Flags: slices.Concat(filterFlags, unitFlags),
+		Run: func(in *invocation) error {
 			order := strings.Join(in.operands(), " ")
 			if !slices.Contains([]string{"", "apply", "destroy"}, order) {
 				return fmt.Errorf("output-module-groups takes apply or destroy, not %q", order)

@@ -7,22 +7,22 @@ import (
 )
 
 var (
-	flagListFormat = &flag{name: "format", value: "FORMAT", usage: "text, long, tree or dot", envPrefix: "LIST_"}
-	flagLong       = &flag{name: "long", aliases: []string{"l"}, usage: "print a table", envPrefix: "LIST_"}
-	flagTree       = &flag{name: "tree", aliases: []string{"T"}, usage: "print a tree: of folders, or with --dag of dependents", envPrefix: "LIST_"}
+	flagListFormat = &flag{Name: "format", Value: "FORMAT", Choices: []string{"text", "long", "tree", "dot"}, Default: "text", EnvPrefix: "LIST_"}
+	flagLong       = &flag{Name: "long", Aliases: []string{"l"}, Usage: "print a table", EnvPrefix: "LIST_"}
+	flagTree       = &flag{Name: "tree", Aliases: []string{"T"}, Usage: "print a tree: of folders, or with --dag of dependents", EnvPrefix: "LIST_"}
 )
 
 func listCommand() *command {
 	own := []*flag{flagListFormat, flagLong, flagTree}
 	for _, f := range []*flag{flagDAG, flagDependencies, flagExternal, flagNoHidden, flagHidden, flagAs} {
-		own = append(own, f.under("LIST_"))
+		own = append(own, f.WithEnvPrefix("LIST_"))
 	}
 	return &command{
-		name: "list", aliases: []string{"ls"}, usage: "list units, for people",
-		examples: []string{"tg list --long --dependencies", "tg list --tree --dag"},
-		flags:    slices.Concat(own, filterFlags, unitFlags),
-		run: func(in *invocation) error {
-			format, err := in.choice(flagListFormat, "text", "long", "tree", "dot")
+		Name: "list", Aliases: []string{"ls"}, Usage: "list units, for people",
+		Examples: []string{"tg list --long --dependencies", "tg list --tree --dag"},
+		Flags:    slices.Concat(own, filterFlags, unitFlags),
+		Run: func(in *invocation) error {
+			format, err := in.choice(flagListFormat)
 			if err != nil {
 				return err
 			}

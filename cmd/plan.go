@@ -11,12 +11,12 @@ import (
 )
 
 var (
-	flagPropagate     = &flag{name: "propagate", usage: "plan each unit with what its dependencies will output; with apply: plan, ask once, and keep to that plan"}
-	flagOutDir        = &flag{name: "out-dir", value: "DIR", usage: "save each unit's plan here, or apply the plans from here"}
-	flagJSONOutDir    = &flag{name: "json-out-dir", value: "DIR", usage: "write each unit's plan as JSON here"}
-	flagPlanSummary   = &flag{name: "plan-summary", value: "FILE", repeats: true, usage: "write a summary of the plan, as .json, .md or .html"}
-	flagApplyDeferred = &flag{name: "apply-deferred", usage: "apply units that the review could not plan"}
-	flagAllowStale    = &flag{name: "allow-stale-plan", usage: "apply a plan that was made from mocks, or from outputs that have since changed"}
+	flagPropagate     = &flag{Name: "propagate", Usage: "plan each unit with what its dependencies will output; with apply: plan, ask once, and keep to that plan"}
+	flagOutDir        = &flag{Name: "out-dir", Value: "DIR", Usage: "save each unit's plan here, or apply the plans from here"}
+	flagJSONOutDir    = &flag{Name: "json-out-dir", Value: "DIR", Usage: "write each unit's plan as JSON here"}
+	flagPlanSummary   = &flag{Name: "plan-summary", Value: "FILE", Repeats: true, Usage: "write a summary of the plan, as .json, .md or .html"}
+	flagApplyDeferred = &flag{Name: "apply-deferred", Usage: "apply units that the review could not plan"}
+	flagAllowStale    = &flag{Name: "allow-stale-plan", Usage: "apply a plan that was made from mocks, or from outputs that have since changed"}
 
 	planFlags = []*flag{flagPropagate, flagOutDir, flagJSONOutDir, flagPlanSummary, flagApplyDeferred, flagAllowStale}
 )
@@ -47,11 +47,11 @@ func (in *invocation) writeSummaries(summary *review.Summary) error {
 
 func summaryCommand() *command {
 	return &command{
-		name: "summary", usage: "show a saved plan of a stack, joined from all its parts", operands: "DIR",
-		description: "DIR is the --out-dir of a plan, or several of them copied into one folder.",
-		examples:    []string{"tg summary review --plan-summary comment.md"},
-		flags:       []*flag{flagPlanSummary},
-		run:         (*invocation).summarise,
+		Name: "summary", Usage: "show a saved plan of a stack, joined from all its parts", Operands: "DIR",
+		Description: "DIR is the --out-dir of a plan, or several of them copied into one folder.",
+		Examples:    []string{"tg summary review --plan-summary comment.md"},
+		Flags:       []*flag{flagPlanSummary},
+		Run:         (*invocation).summarise,
 	}
 }
 

@@ -2,10 +2,13 @@ package cmd
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"tg/cmd/cmdline"
 )
 
 // TestReference keeps docs/commands.md equal to the definitions. "make docs" rewrites it.
@@ -24,12 +27,12 @@ func TestReference(t *testing.T) {
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	eachCommand(rootCommand(), "tg", func(path string, c *command) {
-		if len(c.examples) == 0 {
+		if len(c.Examples) == 0 {
 			t.Errorf("%s has no example", path)
 		}
-		for _, example := range c.examples {
+		for _, example := range c.Examples {
 			line, _, _ := strings.Cut(example[strings.Index(example, "tg "):], " | ")
-			if _, err := sortArguments(rootCommand(), strings.Fields(line)[1:], noEnv); err != nil {
+			if _, err := sortArguments(strings.Fields(line)[1:], noEnv); err != nil {
 				t.Errorf("%s: %v", example, err)
 			}
 		}
@@ -37,10 +40,10 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 }
 
 func eachCommand(c *command, path string, visit func(path string, c *command)) {
-	if !c.hidden {
+	if !c.Hidden {
 		visit(path, c)
-		for _, sub := range c.subcommands {
-			eachCommand(sub, path+" "+sub.name, visit)
+		for _, sub := range c.Subcommands {
+			eachCommand(sub, path+" "+sub.Name, visit)
 		}
 	}
 }
@@ -59,17 +62,17 @@ func reference() string {
 		"A flag may stand before or after the command, and beats its variable. Any Terraform command runs as it is: `tg plan` is\n" +
 		"`tg run -- plan`. tg's own errors exit 1, and the exit code of Terraform or of a hook passes through.\n")
 	eachCommand(rootCommand(), "tg", func(path string, c *command) {
-		if c.run == nil {
+		if c.Run == nil {
 			return
 		}
-		fmt.Fprintf(&text, "\n## %s\n\n%s%s.", path, strings.ToUpper(c.usage[:1]), c.usage[1:])
-		if c.description != "" {
-			text.WriteString(" " + c.description)
+		fmt.Fprintf(&text, "\n## %s\n\n%s%s.", path, strings.ToUpper(c.Usage[:1]), c.Usage[1:])
+		if c.Description != "" {
+			text.WriteString(" " + c.Description)
 		}
-		fmt.Fprintf(&text, "\n\n```\n%s\n\n%s\n```\n", strings.TrimSpace(path+" [flags] "+c.operands), strings.Join(c.examples, "\n"))
-		own, links := slices.Clone(c.flags), []string{}
+		fmt.Fprintf(&text, "\n\n```\n%s\n\n%s\n```\n", strings.TrimSpace(path+" [flags] "+c.Operands), strings.Join(c.Examples, "\n"))
+		own, links := slices.Clone(c.Flags), []string{}
 		for _, group := range groups {
-			if !slices.ContainsFunc(group.flags, func(f *flag) bool { return !slices.Contains(c.flags, f) }) {
+			if !slices.ContainsFunc(group.flags, func(f *flag) bool { return !slices.Contains(c.Flags, f) }) {
 				own = slices.DeleteFunc(own, func(f *flag) bool { return slices.Contains(group.flags, f) })
 				links = append(links, fmt.Sprintf("[%s](#%s)", strings.ToLower(group.title), strings.ToLower(strings.ReplaceAll(group.title, " ", "-"))))
 			}
@@ -88,43 +91,43 @@ func reference() string {
 }
 
 func writeFlags(text *strings.Builder, flags []*flag) {
-	flags = slices.DeleteFunc(slices.Clone(flags), func(f *flag) bool { return f.hidden })
+	flags = slices.DeleteFunc(slices.Clone(flags), func(f *flag) bool { return f.Hidden })
 	if len(flags) > 0 {
 		text.WriteString("\n| Flag | Variable | Meaning |\n|---|---|---|\n")
 	}
 	for _, f := range flags {
-		spelling := "`" + strings.TrimSpace("--"+f.name+" "+f.value) + "`"
-		for _, alias := range f.aliases {
+		spelling := "`" + strings.TrimSpace("--"+f.Name+" "+f.Value) + "`"
+		for _, alias := range f.Aliases {
 			spelling += ", `" + strings.Repeat("-", min(2, len(alias))) + alias + "`"
 		}
-		if f.repeats {
+		if f.Repeats {
 			spelling += " (repeatable)"
 		}
-		fmt.Fprintf(text, "| %s | `%s` | %s |\n", spelling, f.variable(), strings.ReplaceAll(f.usage, "|", `\|`))
+		fmt.Fprintf(text, "| %s | `%s` | %s |\n", spelling, f.Variable(), strings.ReplaceAll(f.Meaning(), "|", `\|`))
 	}
 }
 
 func writeLegacy(text *strings.Builder) {
 	text.WriteString("\n## Spellings of Terragrunt 0.x\n\n| Command | Stands for |\n|---|---|\n")
-	for _, name := range slices.Sorted(slices.Values(legacyCommandNames())) {
-		fmt.Fprintf(text, "| `%s` | `%s` |\n", name, strings.TrimSuffix(strings.Join(legacyCommands[name], " "), " --"+flagLegacy.name))
+	for _, name := range slices.Sorted(maps.Keys(legacyCommands)) {
+		fmt.Fprintf(text, "| `%s` | `%s` |\n", name, strings.TrimSuffix(strings.Join(legacyCommands[name].Words, " "), " --"+flagLegacy.Name))
 	}
-	text.WriteString("| `graph CMD` | `run --graph CMD` |\n| `output-module-groups` | `dag groups`, in the JSON of 0.x |\n")
+	text.WriteString("| `output-module-groups` | `dag groups`, in the JSON of 0.x |\n")
 	text.WriteString("\n| Flag | Variable | Stands for |\n|---|---|---|\n")
 	for _, legacy := range legacyFlags {
-		legacy = legacy.complete()
-		spelling, meaning := "", "`--"+legacy.flag+"`"
-		if legacy.name != "" {
-			spelling = "`--" + legacyPrefix + legacy.name + "`"
+		legacy = legacy.WithDefaults()
+		spelling, meaning := "", "`--"+legacy.Flag+"`"
+		if legacy.Name != "" {
+			spelling = "`--" + cmdline.LegacyPrefix + legacy.Name + "`"
 		}
 		switch {
-		case strings.HasPrefix(legacy.flag, "legacy-"):
+		case strings.HasPrefix(legacy.Flag, "legacy-"):
 			meaning = "its 0.x meaning: see [Selection](selection.md)"
-		case legacy.negated:
+		case legacy.Negated:
 			meaning = "the opposite of " + meaning
-		case legacy.value != "":
-			meaning = "`--" + legacy.flag + " " + legacy.value + "`"
+		case legacy.Value != "":
+			meaning = "`--" + legacy.Flag + " " + legacy.Value + "`"
 		}
-		fmt.Fprintf(text, "| %s | `%s` | %s |\n", spelling, legacy.variable, meaning)
+		fmt.Fprintf(text, "| %s | `%s` | %s |\n", spelling, legacy.Variable, meaning)
 	}
 }

@@ -11,24 +11,24 @@ import (
 )
 
 var (
-	flagRenderFormat = &flag{name: "format", value: "FORMAT", usage: "hcl (the default) or json", envPrefix: "RENDER_"}
-	flagWrite        = &flag{name: "write", aliases: []string{"w"}, usage: "write terragrunt.rendered.FORMAT in the unit's folder", envPrefix: "RENDER_"}
-	flagRenderOut    = &flag{name: "out", value: "FILE", usage: "the file to write, from the unit's folder", envPrefix: "RENDER_"}
-	flagMetadata     = &flag{name: "with-metadata", usage: "in JSON, say which file each value comes from", envPrefix: "RENDER_"}
+	flagRenderFormat = &flag{Name: "format", Value: "FORMAT", Choices: []string{"hcl", "json"}, Default: "hcl", EnvPrefix: "RENDER_"}
+	flagWrite        = &flag{Name: "write", Aliases: []string{"w"}, Usage: "write terragrunt.rendered.FORMAT in the unit's folder", EnvPrefix: "RENDER_"}
+	flagRenderOut    = &flag{Name: "out", Value: "FILE", Usage: "the file to write, from the unit's folder", EnvPrefix: "RENDER_"}
+	flagMetadata     = &flag{Name: "with-metadata", Usage: "in JSON, say which file each value comes from", EnvPrefix: "RENDER_"}
 )
 
 func renderCommand() *command {
 	return &command{
-		name: "render", usage: "print a unit's configuration, merged and evaluated",
-		description: "It reads the outputs of dependencies, and takes the mocks of one that has none. Sensitive values are printed.",
-		examples:    []string{"tg render", "tg render --json | jq .inputs", "tg render --all --json --write"},
-		flags:       slices.Concat([]*flag{flagRenderFormat, flagJSON.under("RENDER_"), flagWrite, flagRenderOut, flagMetadata, flagLegacy}, selectionFlags, unitFlags),
-		run:         render,
+		Name: "render", Usage: "print a unit's configuration, merged and evaluated",
+		Description: "It reads the outputs of dependencies, and takes the mocks of one that has none. Sensitive values are printed.",
+		Examples:    []string{"tg render", "tg render --json | jq .inputs", "tg render --all --json --write"},
+		Flags:       slices.Concat([]*flag{flagRenderFormat, flagJSON.WithEnvPrefix("RENDER_"), flagWrite, flagRenderOut, flagMetadata, flagLegacy}, selectionFlags, unitFlags),
+		Run:         render,
 	}
 }
 
 func render(in *invocation) error {
-	format, err := in.choice(flagRenderFormat, "hcl", "json")
+	format, err := in.choice(flagRenderFormat)
 	if err != nil {
 		return err
 	}

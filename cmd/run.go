@@ -8,6 +8,7 @@ import (
 
 	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/preview"
 	"tg/configstack/report"
 	"tg/configstack/review"
 	"tg/shell"
@@ -16,17 +17,17 @@ import (
 )
 
 var (
-	flagParallelism    = &flag{name: "parallelism", value: "N", usage: "run at most this many units at once; with one dash it is Terraform's"}
-	flagFailFast       = &flag{name: "fail-fast", usage: "start no unit after one has failed"}
-	flagIgnoreErrors   = &flag{name: "queue-ignore-errors", usage: "run the dependents of a unit that failed"}
-	flagIgnoreOrder    = &flag{name: "queue-ignore-dag-order", usage: "start units without waiting for their dependencies"}
-	flagNoAutoApprove  = &flag{name: "no-auto-approve", usage: "let Terraform ask in each unit, one unit at a time"}
-	flagReportFile     = &flag{name: "report-file", value: "FILE", usage: "write how each unit ended, as CSV or JSON"}
-	flagReportFormat   = &flag{name: "report-format", value: "FORMAT", usage: "csv or json, in place of what the file's name implies"}
-	flagReportSchema   = &flag{name: "report-schema-file", value: "FILE", usage: "write the JSON Schema of the report"}
-	flagNoSummary      = &flag{name: "summary-disable", usage: "print no summary at the end"}
-	flagSummaryPerUnit = &flag{name: "summary-per-unit", usage: "list every unit in the summary"}
-	flagNoCommandCheck = &flag{name: "disable-command-validation", usage: "give Terraform a command that tg does not know"}
+	flagParallelism    = &flag{Name: "parallelism", Value: "N", Usage: "run at most this many units at once; with one dash it is Terraform's"}
+	flagFailFast       = &flag{Name: "fail-fast", Usage: "start no unit after one has failed"}
+	flagIgnoreErrors   = &flag{Name: "queue-ignore-errors", Usage: "run the dependents of a unit that failed"}
+	flagIgnoreOrder    = &flag{Name: "queue-ignore-dag-order", Usage: "start units without waiting for their dependencies"}
+	flagNoAutoApprove  = &flag{Name: "no-auto-approve", Usage: "let Terraform ask in each unit, one unit at a time"}
+	flagReportFile     = &flag{Name: "report-file", Value: "FILE", Usage: "write how each unit ended, as CSV or JSON"}
+	flagReportFormat   = &flag{Name: "report-format", Value: "FORMAT", Choices: []string{"csv", "json"}, Usage: "in place of what the file's name implies"}
+	flagReportSchema   = &flag{Name: "report-schema-file", Value: "FILE", Usage: "write the JSON Schema of the report"}
+	flagNoSummary      = &flag{Name: "summary-disable", Usage: "print no summary at the end"}
+	flagSummaryPerUnit = &flag{Name: "summary-per-unit", Usage: "list every unit in the summary"}
+	flagNoCommandCheck = &flag{Name: "disable-command-validation", Usage: "give Terraform a command that tg does not know"}
 
 	runFlags = slices.Concat(selectionFlags, []*flag{
 		flagParallelism, flagFailFast, flagIgnoreErrors, flagIgnoreOrder, flagNoAutoApprove,
@@ -36,11 +37,11 @@ var (
 
 func runCommand() *command {
 	return &command{
-		name: "run", usage: "run a Terraform command in one unit or in many", operands: "[--] COMMAND [ARGUMENTS]",
-		description: "\"tg run-all CMD\" is \"tg run --all CMD\". tg's flags may stand anywhere before \"--\"; all else is Terraform's.",
-		examples:    []string{"tg run -- workspace list", "tg run-all apply --group 2", "tg run --graph plan"},
-		flags:       runFlags, passesOn: true,
-		run: func(in *invocation) error { return in.runTerraform(configstack.Here) },
+		Name: "run", Usage: "run a Terraform command in one unit or in many", Operands: "[--] COMMAND [ARGUMENTS]",
+		Description: "\"tg run-all CMD\" is \"tg run --all CMD\". tg's flags may stand anywhere before \"--\"; all else is Terraform's.",
+		Examples:    []string{"tg run -- workspace list", "tg run-all apply --group 2", "tg run --graph plan"},
+		Flags:       runFlags, PassesOn: true, AdaptHelp: adaptRunHelp,
+		Run: func(in *invocation) error { return in.runTerraform(configstack.Here) },
 	}
 }
 
@@ -93,7 +94,7 @@ func (in *invocation) reportFormat() (report.Format, error) {
 	if in.text(flagReportFormat) == "" {
 		return report.FormatOf(in.text(flagReportFile)), nil
 	}
-	name, err := in.choice(flagReportFormat, string(report.CSV), string(report.JSON))
+	name, err := in.choice(flagReportFormat)
 	return report.Format(name), err
 }
 

@@ -13,25 +13,25 @@ import (
 )
 
 var (
-	flagTemplateVar     = &flag{name: "var", value: "NAME=VALUE", repeats: true, usage: "set a variable of the template"}
-	flagTemplateVarFile = &flag{name: "var-file", value: "FILE", repeats: true, usage: "set the template's variables from this YAML file"}
-	flagOutputFolder    = &flag{name: "output-folder", value: "DIR", usage: "write the unit here"}
-	flagRootFile        = &flag{name: "root-file-name", value: "NAME", usage: "the root configuration, in place of the nearest root.hcl or terragrunt.hcl"}
-	flagNoIncludeRoot   = &flag{name: "no-include-root", usage: "write no include block"}
-	flagNoTemplateHooks = &flag{name: "no-hooks", usage: "go on without the template's hooks, which tg cannot run"}
-	flagSearch          = &flag{name: "search", value: "WORDS", usage: "only the modules whose source, title or description has these words"}
-	flagIgnoreFile      = &flag{name: "ignore-file", value: "FILE", usage: "leave out the folders that match the globs in this file"}
+	flagTemplateVar     = &flag{Name: "var", Value: "NAME=VALUE", Repeats: true, Usage: "set a variable of the template"}
+	flagTemplateVarFile = &flag{Name: "var-file", Value: "FILE", Repeats: true, Usage: "set the template's variables from this YAML file"}
+	flagOutputFolder    = &flag{Name: "output-folder", Value: "DIR", Usage: "write the unit here"}
+	flagRootFile        = &flag{Name: "root-file-name", Value: "NAME", Usage: "the root configuration, in place of the nearest root.hcl or terragrunt.hcl"}
+	flagNoIncludeRoot   = &flag{Name: "no-include-root", Usage: "write no include block"}
+	flagNoTemplateHooks = &flag{Name: "no-hooks", Usage: "go on without the template's hooks, which tg cannot run"}
+	flagSearch          = &flag{Name: "search", Value: "WORDS", Usage: "only the modules whose source, title or description has these words"}
+	flagIgnoreFile      = &flag{Name: "ignore-file", Value: "FILE", Usage: "leave out the folders that match the globs in this file"}
 
-	templateFlags = []*flag{flagRootFile, flagNoIncludeRoot, flagNoTemplateHooks, {name: "no-shell", hidden: true}, {name: "no-dependency-prompt", hidden: true}}
+	templateFlags = []*flag{flagRootFile, flagNoIncludeRoot, flagNoTemplateHooks, {Name: "no-shell", Hidden: true}, {Name: "no-dependency-prompt", Hidden: true}}
 )
 
 func scaffoldCommand() *command {
 	return &command{
-		name: "scaffold", usage: "write a new unit for a module, with an input for each variable", operands: "MODULE [TEMPLATE]",
-		description: "A git source without a ref is pinned to its newest release tag.",
-		examples:    []string{"tg scaffold ../../modules//db", "tg scaffold github.com/acme/modules//vpc --var Ref=v1.2.0 --output-folder prod/vpc"},
-		flags:       slices.Concat([]*flag{flagTemplateVar, flagTemplateVarFile, flagOutputFolder}, templateFlags, unitFlags),
-		run:         scaffoldUnit,
+		Name: "scaffold", Usage: "write a new unit for a module, with an input for each variable", Operands: "MODULE [TEMPLATE]",
+		Description: "A git source without a ref is pinned to its newest release tag.",
+		Examples:    []string{"tg scaffold ../../modules//db", "tg scaffold github.com/acme/modules//vpc --var Ref=v1.2.0 --output-folder prod/vpc"},
+		Flags:       slices.Concat([]*flag{flagTemplateVar, flagTemplateVarFile, flagOutputFolder}, templateFlags, unitFlags),
+		Run:         scaffoldUnit,
 	}
 }
 
@@ -73,11 +73,11 @@ func scaffoldUnit(in *invocation) error {
 
 func catalogCommand() *command {
 	return &command{
-		name: "catalog", usage: "list the modules that can be scaffolded", operands: "[REPOSITORY]",
-		description: "Without a repository it lists those of the root configuration's catalog block, or else the working folder.",
-		examples:    []string{"tg catalog --search 'aws database'", "tg catalog github.com/acme/modules --json"},
-		flags:       slices.Concat([]*flag{flagSearch, flagJSON, flagIgnoreFile}, templateFlags, unitFlags),
-		run:         listCatalog,
+		Name: "catalog", Usage: "list the modules that can be scaffolded", Operands: "[REPOSITORY]",
+		Description: "Without a repository it lists those of the root configuration's catalog block, or else the working directory.",
+		Examples:    []string{"tg catalog --search 'aws database'", "tg catalog github.com/acme/modules --json"},
+		Flags:       slices.Concat([]*flag{flagSearch, flagJSON, flagIgnoreFile}, templateFlags, unitFlags),
+		Run:         listCatalog,
 	}
 }
 

@@ -12,13 +12,13 @@ import (
 )
 
 var (
-	flagAll              = &flag{name: "all", aliases: []string{"a"}, usage: "every unit at or below the working folder"}
-	flagGraph            = &flag{name: "graph", usage: "this unit and all that depend on it"}
-	flagGraphRoot        = &flag{name: "graph-root", value: "DIR", usage: "where to look for dependents, in place of the git repository"}
-	flagOnlyDependencies = &flag{name: "only-dependencies", usage: "all that this unit depends on, and not the unit"}
-	flagGroup            = &flag{name: "group", value: "N", usage: `only this group, or the groups N-M; "tg dag groups" lists them`}
-	flagShard            = &flag{name: "shard", value: "I/N", usage: "only the I-th of N parts of the selection"}
-	flagCheckDependents  = &flag{name: "destroy-dependencies-check", usage: "ask before destroying a unit that others depend on"}
+	flagAll              = &flag{Name: "all", Aliases: []string{"a"}, Usage: "every unit at or below the working directory"}
+	flagGraph            = &flag{Name: "graph", Usage: "this unit and all that depend on it"}
+	flagGraphRoot        = &flag{Name: "graph-root", Value: "DIR", Usage: "where to look for dependents, in place of the git repository"}
+	flagOnlyDependencies = &flag{Name: "only-dependencies", Usage: "all that this unit depends on, and not the unit"}
+	flagGroup            = &flag{Name: "group", Value: "N", Usage: `only this group, or the groups N-M; "tg dag groups" lists them`}
+	flagShard            = &flag{Name: "shard", Value: "I/N", Usage: "only the I-th of N parts of the selection"}
+	flagCheckDependents  = &flag{Name: "destroy-dependencies-check", Usage: "ask before destroying a unit that others depend on"}
 
 	// filterFlags choose among units. They go with every command that takes many.
 	filterFlags = slices.Concat([]*flag{flagModule, flagGraph, flagGraphRoot, flagOnlyDependencies, flagNoStackGenerate, flagNoStackValidate}, queryFlags, queueFlags)

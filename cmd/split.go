@@ -11,15 +11,15 @@ import (
 	"tg/util"
 )
 
-var flagSplitDryRun = &flag{name: "dry-run", usage: "list what each unit would get, and write no state"}
+var flagSplitDryRun = &flag{Name: "dry-run", Usage: "list what each unit would get, and write no state"}
 
 func splitCommand() *command {
 	return &command{
-		name: "split", usage: "deal the resources of one state out to the units of an environment", operands: "FILE",
-		description: "FILE is what \"terraform state pull\" printed. It and the old state stay as they are.",
-		examples:    []string{"tg backend split old.tfstate --dry-run"},
-		flags:       slices.Concat([]*flag{flagSplitDryRun}, unitFlags),
-		run:         splitState,
+		Name: "split", Usage: "divide the resources of one state among the units of an environment", Operands: "FILE",
+		Description: "FILE is what \"terraform state pull\" printed. It and the old state stay as they are.",
+		Examples:    []string{"tg backend split old.tfstate --dry-run"},
+		Flags:       slices.Concat([]*flag{flagSplitDryRun}, unitFlags),
+		Run:         splitState,
 	}
 }
 

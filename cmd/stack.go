@@ -9,39 +9,39 @@ import (
 )
 
 var (
-	flagNoStackGenerate = &flag{name: "no-stack-generate", usage: "take the units of stack files as they were last generated"}
-	flagNoStackValidate = &flag{name: "no-stack-validate", usage: "let a stack file's source lack a terragrunt.hcl"}
+	flagNoStackGenerate = &flag{Name: "no-stack-generate", Usage: "take the units of stack files as they were last generated"}
+	flagNoStackValidate = &flag{Name: "no-stack-validate", Usage: "let a stack file's source lack a terragrunt.hcl"}
 )
 
 func stackCommand() *command {
 	return &command{
-		name: "stack", usage: "work with the units that " + config.StackFileName + " declares",
-		examples: []string{"tg stack generate", "tg stack run plan", "tg stack output vpc.id"},
-		subcommands: []*command{
+		Name: "stack", Usage: "work with the units that " + config.StackFileName + " declares",
+		Examples: []string{"tg stack generate", "tg stack run plan", "tg stack output vpc.id"},
+		Subcommands: []*command{
 			{
-				name: "generate", usage: "write the units of every stack file below the working folder",
-				examples: []string{"tg stack generate", "tg stack generate --filter './dev | type=stack'"},
-				flags:    slices.Concat(filterFlags, []*flag{flagIdleParallelism}, unitFlags),
-				run:      generateStacks,
+				Name: "generate", Usage: "write the units of every stack file below the working directory",
+				Examples: []string{"tg stack generate", "tg stack generate --filter './dev | type=stack'"},
+				Flags:    slices.Concat(filterFlags, []*flag{flagIdleParallelism}, unitFlags),
+				Run:      generateStacks,
 			},
 			{
-				name: "run", usage: `generate, and then act as "run --all"`, operands: "[--] COMMAND [ARGUMENTS]",
-				examples: []string{"tg stack run plan --propagate", "tg stack run apply --filter vpc"},
-				flags:    runFlags, passesOn: true,
-				run: func(in *invocation) error { return in.runTerraform(configstack.Below) },
+				Name: "run", Usage: `generate, and then act as "run --all"`, Operands: "[--] COMMAND [ARGUMENTS]",
+				Examples: []string{"tg stack run plan --propagate", "tg stack run apply --filter vpc"},
+				Flags:    runFlags, PassesOn: true,
+				Run: func(in *invocation) error { return in.runTerraform(configstack.Below) },
 			},
 			{
-				name: "output", usage: "print the outputs of the generated units", operands: "[UNIT[.OUTPUT]]",
-				description: "Sensitive values are printed.",
-				examples:    []string{"tg stack output", "tg stack output --json vpc", "tg stack output --raw dev.vpc.id"},
-				flags:       slices.Concat([]*flag{flagOutputFormat, flagJSON, flagRaw, flagIdleParallelism}, filterFlags, unitFlags),
-				run:         printStackOutputs,
+				Name: "output", Usage: "print the outputs of the generated units", Operands: "[UNIT[.OUTPUT]]",
+				Description: "Sensitive values are printed.",
+				Examples:    []string{"tg stack output", "tg stack output --json vpc", "tg stack output --raw dev.vpc.id"},
+				Flags:       slices.Concat([]*flag{flagOutputFormat, flagJSON, flagRaw, flagIdleParallelism}, filterFlags, unitFlags),
+				Run:         printStackOutputs,
 			},
 			{
-				name: "clean", usage: "remove the " + config.StackDirName + " folders, but for local state",
-				examples: []string{"tg stack clean"},
-				flags:    slices.Concat(filterFlags, unitFlags),
-				run:      cleanStacks,
+				Name: "clean", Usage: "remove the " + config.StackDirName + " folders, but for local state",
+				Examples: []string{"tg stack clean"},
+				Flags:    slices.Concat(filterFlags, unitFlags),
+				Run:      cleanStacks,
 			},
 		},
 	}

@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	flagOutputFormat = &flag{name: "format", value: "FORMAT", usage: "hcl (the default), json or raw"}
-	flagRaw          = &flag{name: "raw", usage: "print one string, number or bool as it is"}
+	flagOutputFormat = &flag{Name: "format", Value: "FORMAT", Choices: []string{"hcl", "json", "raw"}, Default: "hcl"}
+	flagRaw          = &flag{Name: "raw", Usage: "print one string, number or bool as it is"}
 )
 
 func printStackOutputs(in *invocation) error {
@@ -29,7 +29,7 @@ func printStackOutputs(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	format, err := in.choice(flagOutputFormat, "hcl", "json", "raw")
+	format, err := in.choice(flagOutputFormat)
 	if err != nil {
 		return err
 	}

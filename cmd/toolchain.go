@@ -13,20 +13,20 @@ import (
 
 func toolchainCommand() *command {
 	return &command{
-		name: "toolchain", usage: "see and install the Terraform and OpenTofu versions", examples: []string{"tg toolchain explain --all"},
-		subcommands: []*command{
+		Name: "toolchain", Usage: "see and install the Terraform and OpenTofu versions", Examples: []string{"tg toolchain explain --all"},
+		Subcommands: []*command{
 			{
-				name: "explain", usage: "show each unit's tool and version, and the setting that decided",
-				examples: []string{"tg toolchain explain", "tg toolchain explain --all --json"},
-				flags:    slices.Concat([]*flag{flagJSON}, selectionFlags, unitFlags), run: explainTools,
+				Name: "explain", Usage: "show each unit's tool and version, and the setting that decided",
+				Examples: []string{"tg toolchain explain", "tg toolchain explain --all --json"},
+				Flags:    slices.Concat([]*flag{flagJSON}, selectionFlags, unitFlags), Run: explainTools,
 			},
 			{
-				name: "install", usage: "install the versions that units need", examples: []string{"tg toolchain install --all"},
-				flags: slices.Concat(selectionFlags, unitFlags), run: installTools,
+				Name: "install", Usage: "install the versions that units need", Examples: []string{"tg toolchain install --all"},
+				Flags: slices.Concat(selectionFlags, unitFlags), Run: installTools,
 			},
 			{
-				name: "list", usage: "list the installed versions", examples: []string{"tg toolchain list"},
-				flags: []*flag{flagJSON}, run: listTools,
+				Name: "list", Usage: "list the installed versions", Examples: []string{"tg toolchain list"},
+				Flags: []*flag{flagJSON}, Run: listTools,
 			},
 		},
 	}

@@ -3,6 +3,7 @@ package cmd
 import (
 	"time"
 
+	"tg/cmd/cmdline"
 	"tg/cmd/ui"
 	"tg/config"
 	projectsettings "tg/config/settings"
@@ -17,35 +18,35 @@ import (
 )
 
 var (
-	flagConfig       = &flag{name: "config", value: "FILE", usage: "the unit's file, in place of terragrunt.hcl"}
-	flagDownloadDir  = &flag{name: "download-dir", value: "DIR", usage: "keep working folders here, in place of each unit's .terragrunt-cache"}
-	flagSource       = &flag{name: "source", value: "SOURCE", usage: "use this source; for many units, the root under which each keeps its subfolder"}
-	flagSourceMap    = &flag{name: "source-map", value: "FROM=TO", repeats: true, usage: "take sources in one repository from another place"}
-	flagSourceUpdate = &flag{name: "source-update", usage: "fetch sources again; local state is kept"}
-	flagFeature      = &flag{name: "feature", value: "NAME=VALUE", repeats: true, usage: "override a feature's default"}
-	flagNoAutoInit   = &flag{name: "no-auto-init", usage: "never run init unasked"}
-	flagNoAutoRetry  = &flag{name: "no-auto-retry", usage: "never try a failed command again"}
-	flagInputsDebug  = &flag{name: "inputs-debug", usage: "write the inputs to terragrunt-debug.tfvars.json in the unit's folder"}
-	flagAskTerraform = &flag{name: "no-dependency-fetch-output-from-state", usage: "always ask Terraform for a dependency's outputs"}
+	flagConfig       = &flag{Name: "config", Value: "FILE", Usage: "the unit's file, in place of terragrunt.hcl"}
+	flagDownloadDir  = &flag{Name: "download-dir", Value: "DIR", Usage: "keep cache directories here, in place of each unit's .terragrunt-cache"}
+	flagSource       = &flag{Name: "source", Value: "SOURCE", Completes: cmdline.FileNames, Usage: "use this source; for many units, the root under which each keeps its subfolder"}
+	flagSourceMap    = &flag{Name: "source-map", Value: "FROM=TO", Repeats: true, Usage: "take sources in one repository from another place"}
+	flagSourceUpdate = &flag{Name: "source-update", Usage: "fetch sources again; local state is kept"}
+	flagFeature      = &flag{Name: "feature", Value: "NAME=VALUE", Repeats: true, Usage: "override a feature's default"}
+	flagNoAutoInit   = &flag{Name: "no-auto-init", Usage: "never run init unasked"}
+	flagNoAutoRetry  = &flag{Name: "no-auto-retry", Usage: "never try a failed command again"}
+	flagInputsDebug  = &flag{Name: "inputs-debug", Usage: "write the inputs to terragrunt-debug.tfvars.json in the unit's folder"}
+	flagAskTerraform = &flag{Name: "no-dependency-fetch-output-from-state", Usage: "always ask Terraform for a dependency's outputs"}
 
-	flagTFPath        = &flag{name: "tf-path", value: "PROGRAM", usage: "the Terraform or OpenTofu to run"}
-	flagTFVersion     = &flag{name: "tf-version", value: "VERSION", usage: "the version to run: exact, a range, or latest"}
-	flagRuntimeConfig = &flag{name: "runtime-config", value: "FILE", usage: "the file that sets versions, in place of .tg.yml"}
-	flagNoAutoInstall = &flag{name: "no-auto-install", usage: "make a missing version an error"}
+	flagTFPath        = &flag{Name: "tf-path", Value: "PROGRAM", Completes: cmdline.FileNames, Usage: "the Terraform or OpenTofu to run"}
+	flagTFVersion     = &flag{Name: "tf-version", Value: "VERSION", Usage: "the version to run: exact, a range, or latest"}
+	flagRuntimeConfig = &flag{Name: "runtime-config", Value: "FILE", Usage: "the file that sets versions, in place of .tg.yml"}
+	flagNoAutoInstall = &flag{Name: "no-auto-install", Usage: "make a missing version an error"}
 
-	flagRole         = &flag{name: "iam-assume-role", value: "ARN", usage: "assume this AWS role"}
-	flagRoleDuration = &flag{name: "iam-assume-role-duration", value: "SECONDS", usage: "how long the role's credentials last"}
-	flagRoleSession  = &flag{name: "iam-assume-role-session-name", value: "NAME", usage: "the role's session name"}
-	flagRoleToken    = &flag{name: "iam-assume-role-web-identity-token", value: "TOKEN", usage: "assume the role with this token, or the one in this file"}
-	flagAuthProvider = &flag{name: "auth-provider-cmd", value: "COMMAND", usage: "get each unit's credentials from this program"}
+	flagRole         = &flag{Name: "iam-assume-role", Value: "ARN", Usage: "assume this AWS role"}
+	flagRoleDuration = &flag{Name: "iam-assume-role-duration", Value: "SECONDS", Usage: "how long the role's credentials last"}
+	flagRoleSession  = &flag{Name: "iam-assume-role-session-name", Value: "NAME", Usage: "the role's session name"}
+	flagRoleToken    = &flag{Name: "iam-assume-role-web-identity-token", Value: "TOKEN", Usage: "assume the role with this token, or the one in this file"}
+	flagAuthProvider = &flag{Name: "auth-provider-cmd", Value: "COMMAND", Usage: "get each unit's credentials from this program"}
 
-	flagBootstrap        = &flag{name: "backend-bootstrap", usage: "create the backend's bucket and lock table if they are missing"}
-	flagRequireBootstrap = &flag{name: "backend-require-bootstrap", usage: "fail if the backend's bucket is missing, and never offer to create it"}
-	flagNoBucketUpdate   = &flag{name: "disable-bucket-update", usage: "leave the settings of a bucket that exists alone"}
+	flagBootstrap        = &flag{Name: "backend-bootstrap", Usage: "create the backend's bucket and lock table if they are missing"}
+	flagRequireBootstrap = &flag{Name: "backend-require-bootstrap", Usage: "fail if the backend's bucket is missing, and never offer to create it"}
+	flagNoBucketUpdate   = &flag{Name: "disable-bucket-update", Usage: "leave the settings of a bucket that exists alone"}
 
-	flagProviderCache    = &flag{name: "provider-cache", usage: "share providers between units, as tg does by default"}
-	flagProviderCacheDir = &flag{name: "provider-cache-dir", value: "DIR", usage: "keep shared providers here"}
-	flagNoProviderCache  = &flag{name: "no-auto-provider-cache-dir", usage: "let each unit download its own providers"}
+	flagProviderCache    = &flag{Name: "provider-cache", Usage: "share providers between units, as tg does by default"}
+	flagProviderCacheDir = &flag{Name: "provider-cache-dir", Value: "DIR", Usage: "keep shared providers here"}
+	flagNoProviderCache  = &flag{Name: "no-auto-provider-cache-dir", Usage: "let each unit download its own providers"}
 
 	// unitFlags go with every command that evaluates a unit.
 	unitFlags = []*flag{
@@ -54,11 +55,11 @@ var (
 		flagRole, flagRoleDuration, flagRoleSession, flagRoleToken, flagAuthProvider,
 		flagBootstrap, flagRequireBootstrap, flagNoBucketUpdate, flagProviderCache, flagProviderCacheDir, flagNoProviderCache,
 		// These only tune Terragrunt.
-		{name: "dependency-fetch-output-from-state", hidden: true},
-		{name: "provider-cache-hostname", value: "HOST", hidden: true},
-		{name: "provider-cache-port", value: "PORT", hidden: true},
-		{name: "provider-cache-token", value: "TOKEN", hidden: true},
-		{name: "provider-cache-registry-names", value: "HOST", repeats: true, hidden: true},
+		{Name: "dependency-fetch-output-from-state", Hidden: true},
+		{Name: "provider-cache-hostname", Value: "HOST", Hidden: true},
+		{Name: "provider-cache-port", Value: "PORT", Hidden: true},
+		{Name: "provider-cache-token", Value: "TOKEN", Hidden: true},
+		{Name: "provider-cache-registry-names", Value: "HOST", Repeats: true, Hidden: true},
 	}
 )
 
