@@ -30,7 +30,7 @@ var (
 
 	pipelineFlags = []*flag{flagJobs, flagStages, flagDrift, flagSetup, flagImage, flagRunner, flagApprovers, flagApplyDeferred}
 	githubFlags   = []*flag{flagSchedule, flagSetupAction, flagSecret, flagOIDC}
-	// carriedFlags are the unitFlags that a pipeline repeats. The others are about this machine, or secret.
+	// carriedFlags are the unitFlags that are written into a pipeline. The others describe this machine, or hold secrets.
 	carriedFlags = []*flag{flagConfig, flagFeature, flagTFVersion}
 )
 
@@ -70,7 +70,8 @@ func ciCommand() *command {
 	}
 }
 
-// repoRoot returns the root of the repository by the working folder's own way up, as units are named.
+// repoRoot returns the repository's root among the parents of the working directory. It resolves no symlink, so that
+// it matches the paths of units.
 func (in *invocation) repoRoot() (string, error) {
 	root, err := util.RepoRootFrom(in.workingDir)
 	if err != nil {
@@ -79,7 +80,7 @@ func (in *invocation) repoRoot() (string, error) {
 	return root, nil
 }
 
-// origin returns the command that gives the same file when run at the root.
+// origin returns the command that generates the same file again, when it is run at the repository's root.
 func (in *invocation) origin(root string) []string {
 	args := []string{"tg", "ci", "generate", in.values.Command()}
 	if root != in.workingDir {
@@ -107,7 +108,7 @@ func (in *invocation) generatePipeline(render func(ci.Pipeline) ([]byte, error))
 	}
 	for _, f := range []*flag{flagGraphRoot, flagFiltersFile, flagExcludesFile, flagConfig} {
 		if filepath.IsAbs(in.text(f)) {
-			return fmt.Errorf("--%s %s: a runner has other paths, so give it from the working folder", f.Name, in.text(f))
+			return fmt.Errorf("--%s %s: a runner has other paths, so give it relative to the working directory", f.Name, in.text(f))
 		}
 	}
 	stages, err := in.stages()
@@ -124,7 +125,7 @@ func (in *invocation) generatePipeline(render func(ci.Pipeline) ([]byte, error))
 	}))
 }
 
-// stages returns the runners of each stage, for the selection of any pull request.
+// stages returns how many runners each stage needs, so that the units of any pull request fit.
 func (in *invocation) stages() ([]int, error) {
 	const mostStages = 100
 	jobs, errJobs := in.count(flagJobs)

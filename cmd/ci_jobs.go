@@ -90,7 +90,7 @@ func (in *invocation) addOutputs(lines string) error {
 	return util.AppendFile(util.Resolve(in.processDir, in.text(flagOutputs)), []byte(lines), util.PrivateFile)
 }
 
-// scratchReview returns a folder for the review in the clear, which ends with the command.
+// scratchReview returns a temporary directory for the decrypted review. It is removed when the command ends.
 func (in *invocation) scratchReview() (review.Dir, error) {
 	dir, err := os.MkdirTemp("", "tg-review-")
 	in.cleanup = append(in.cleanup, func() {
@@ -148,7 +148,7 @@ func (in *invocation) stageJob(verb string, manifest *ci.Manifest) (job preview.
 	job.Selection = manifest.Pinned(selection)
 	job.Selection.Groups = configstack.GroupRange{First: group, Last: group}
 	job.Selection.Shard = configstack.Shard{Index: part, Count: manifest.Parts(group)}
-	// Another pipeline may be at work on the same state.
+	// Wait for the lock, because another pipeline may be at work on the same state.
 	job.Command = terraform.Parse(verb, "-lock-timeout=10m")
 	job.Schedule.Parallelism = parallelism
 	job.Propagate, job.ApplyDeferred = verb == "plan", in.on(flagApplyDeferred)

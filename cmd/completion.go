@@ -102,7 +102,7 @@ func (in *invocation) moduleNames() (entries []cmdline.Entry) {
 	return entries
 }
 
-// unitNames returns the paths of the units below the working folder. They start with "./" if typed does.
+// unitNames returns the paths of the units below the working directory. They start with "./" if typed does.
 func (in *invocation) unitNames(typed string) (entries []cmdline.Entry) {
 	var lead string
 	if strings.HasPrefix(typed, "./") {

@@ -14,7 +14,7 @@ import (
 
 var flagModule = &flag{Name: "module", Value: "NAME", Completes: cmdline.ModuleNames, Repeats: true, Usage: "only this module of the environment in the working directory"}
 
-// addEnvironments lets a run's catalog see environments, and applies --module.
+// addEnvironments lets a run's index find the modules of environments, and applies --module.
 func (in *invocation) addEnvironments(run *configstack.Run) {
 	run.Index.Chosen = in.list(flagModule)
 	run.Index.Environments = func(dir string, entries []fs.DirEntry) []config.Unit {
@@ -24,7 +24,7 @@ func (in *invocation) addEnvironments(run *configstack.Run) {
 	}
 }
 
-// fitToEnvironment makes a job for the working folder one for many units, if that is an environment.
+// fitToEnvironment widens a job for one unit to all the modules, if the working directory is an environment.
 // It returns the run for the job, which is a new one if --source then means something else.
 func (in *invocation) fitToEnvironment(run *configstack.Run, job *configstack.Job) (*configstack.Run, error) {
 	if job.Selection.Scope != configstack.Here {
@@ -35,7 +35,7 @@ func (in *invocation) fitToEnvironment(run *configstack.Run, job *configstack.Jo
 		return nil, err
 	}
 	onlyUnit := ""
-	// named says that the user has chosen: modules with --module, or the one unit of a folder that is no environment.
+	// named is true if the units are not in doubt: --module names them, or the directory is an ordinary unit.
 	named := len(run.Index.Chosen) > 0 || units[0].Path == in.workingDir
 	switch {
 	case named && len(units) == 1:

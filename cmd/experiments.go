@@ -11,7 +11,7 @@ var (
 	flagExperimentMode = &flag{Name: "experiment-mode", Hidden: true, Usage: "as --experimental-engine, with a warning that tg finds no unit through a symlink"}
 	flagEngine         = &flag{Name: "experimental-engine", Hidden: true, Usage: "make an engine block an error, since tg runs no engine; without the flag the block is ignored"}
 	flagNoEngine       = &flag{Name: "no-engine", Hidden: true, Usage: "ignore engine blocks, whatever the experiment flags say"}
-	// flagIdleParallelism goes with the commands that take --parallelism and schedule no units.
+	// flagIdleParallelism is for the commands where Terragrunt takes --parallelism, and tg has no units to schedule.
 	flagIdleParallelism = &flag{Name: "parallelism", Value: "N", Hidden: true}
 
 	// unsupportedFlags belong to features that tg lacks.

@@ -35,7 +35,7 @@ var (
 	flagOldIncluding       = &flag{Name: "legacy-modules-that-include", Value: "FILE", Repeats: true, Hidden: true, Usage: "what --terragrunt-modules-that-include stands for: only the units that read this file"}
 	flagOldStrictInclude   = &flag{Name: "legacy-strict-include", Hidden: true, Usage: "what --terragrunt-strict-include stands for: only the included units, without their dependencies"}
 
-	// queryFlags go with the commands that filter files.
+	// queryFlags are the only filters of commands that select files instead of units.
 	queryFlags = []*flag{flagFilter, flagFiltersFile, flagNoFiltersFile}
 	queueFlags = []*flag{
 		flagAffected, flagAllowDestroy, flagIncludeDir, flagExcludeDir, flagExcludesFile, flagIncludeExternal, flagUnitsReading, flagUnitsIncluding,
@@ -88,8 +88,8 @@ func (in *invocation) filters() (filter.Queries, error) {
 	return slices.Concat(queries, excluded, included), err
 }
 
-// oldIncludes gives the 0.x flags their meaning: a folder brings its direct
-// dependencies unless the include is strict, and modules-that-include narrows that.
+// oldIncludes gives the 0.x flags their meaning. An included folder also selects its direct dependencies, unless the
+// include is strict. With --terragrunt-modules-that-include, only those of them that read the file are left.
 func (in *invocation) oldIncludes() (filter.Queries, error) {
 	folders, err := in.parseEach(flagOldIncludeDir, oldFolder)
 	if err != nil {
@@ -119,7 +119,7 @@ func (in *invocation) oldIncludes() (filter.Queries, error) {
 	return both, nil
 }
 
-// oldFolder reads a glob of 0.x, where "**/" also matches no folder.
+// oldFolder reads a glob as Terragrunt 0.x did, where "**/app" also matches "app" itself.
 func oldFolder(pattern string) (filter.Query, error) {
 	return filter.Folder(strings.ReplaceAll(filepath.ToSlash(filepath.Clean(pattern)), "**/", "{,**/}"))
 }
@@ -142,7 +142,7 @@ func (in *invocation) parseEach(f *flag, parse parseQuery) (queries filter.Queri
 	return queries, nil
 }
 
-// parseFile reads the file that a flag names, or else the usual one, if that is there.
+// parseFile reads the file that a flag names. Without the flag it reads the file named usual, which need not exist.
 func (in *invocation) parseFile(f *flag, usual string, parse parseQuery) (filter.Queries, error) {
 	path := util.Resolve(in.workingDir, cmp.Or(in.text(f), usual))
 	switch {

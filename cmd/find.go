@@ -52,7 +52,7 @@ func (in *invocation) listing(dependencies bool) ([]configstack.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Filters and --reading evaluate more of a unit than its edges.
+	// A plain listing needs only the dependencies of each unit, which is faster. Filters and --reading need more of it.
 	run, err := in.newRunOrListing(in.text(flagAs), selection.Scope, len(selection.Filters) == 0 && !in.on(flagShowReading))
 	if err != nil {
 		return nil, err

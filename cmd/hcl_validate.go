@@ -66,7 +66,7 @@ func validate(in *invocation) error {
 	return err
 }
 
-// distinctProblems returns a mistake in a shared file once, and the files of the units with errors.
+// distinctProblems returns each problem once, even if many units share its file. files are those of the units that have errors.
 func distinctProblems(findings []configstack.Finding) (problems []hclfile.Problem, files []string) {
 	problems, files = []hclfile.Problem{}, []string{}
 	seen := map[string]bool{}

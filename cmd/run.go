@@ -98,7 +98,7 @@ func (in *invocation) reportFormat() (report.Format, error) {
 	return report.Format(name), err
 }
 
-// showResults ends a run. summary may be nil.
+// showResults prints the summary or the errors at the end of a run. summary is nil unless a whole stack was planned.
 func (in *invocation) showResults(job configstack.Job, results []graph.Result, summary *review.Summary, elapsed time.Duration) {
 	switch {
 	case len(results) == 0 || in.on(flagNoSummary):
@@ -142,7 +142,7 @@ func (in *invocation) job(scope configstack.Scope) (job configstack.Job, err err
 	return job, err
 }
 
-// exitFor passes on the code of the first process that failed. It is nil for the code 0.
+// exitFor returns the exit code of the first unit that failed, as an error. It returns nil for the code 0.
 func (in *invocation) exitFor(command terraform.Command, results []graph.Result) error {
 	failed := slices.IndexFunc(results, func(result graph.Result) bool { return result.Err != nil })
 	switch {

@@ -22,11 +22,11 @@ var (
 
 	// filterFlags choose among units. They go with every command that takes many.
 	filterFlags = slices.Concat([]*flag{flagModule, flagGraph, flagGraphRoot, flagOnlyDependencies, flagNoStackGenerate, flagNoStackValidate}, queryFlags, queueFlags)
-	// selectionFlags go with the commands that take one unit unless told otherwise.
+	// selectionFlags go with the commands that work on one unit by default.
 	selectionFlags = append([]*flag{flagAll, flagGroup, flagShard, flagCheckDependents}, filterFlags...)
 )
 
-// selection reads selectionFlags, or filterFlags. scope is the command's own, without flags.
+// selection reads selectionFlags, or filterFlags. scope is what the command selects when no flag says otherwise.
 func (in *invocation) selection(scope configstack.Scope) (selection configstack.Selection, err error) {
 	selection = configstack.Selection{
 		Scope: scope, GraphRoot: in.path(flagGraphRoot), CheckDependents: in.on(flagCheckDependents), AllowDestroy: in.on(flagAllowDestroy),

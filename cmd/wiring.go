@@ -54,7 +54,7 @@ var (
 		flagTFPath, flagTFVersion, flagRuntimeConfig, flagNoAutoInstall,
 		flagRole, flagRoleDuration, flagRoleSession, flagRoleToken, flagAuthProvider,
 		flagBootstrap, flagRequireBootstrap, flagNoBucketUpdate, flagProviderCache, flagProviderCacheDir, flagNoProviderCache,
-		// These only tune Terragrunt.
+		// These tune how Terragrunt works inside, and have no effect on tg.
 		{Name: "dependency-fetch-output-from-state", Hidden: true},
 		{Name: "provider-cache-hostname", Value: "HOST", Hidden: true},
 		{Name: "provider-cache-port", Value: "PORT", Hidden: true},
@@ -63,8 +63,8 @@ var (
 	}
 )
 
-// newRun puts a run together from unitFlags. typed is the command that mocks
-// are allowed or not for, and scope is where its selection starts.
+// newRun puts a run together from unitFlags. typed is the command that mock_outputs_allowed_terraform_commands is
+// compared with, and scope says whether the run is for one unit or for many.
 func (in *invocation) newRun(typed string, scope configstack.Scope) (*configstack.Run, error) {
 	return in.newRunOrListing(typed, scope, false)
 }
