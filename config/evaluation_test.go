@@ -105,8 +105,7 @@ func TestInputs(t *testing.T) {
 		"JSON with a bare include": {map[string]string{
 			"root.hcl": parent, "env/app/" + JSONFileName: `{"include": {"path": "../../root.hcl"}, "inputs": {"map": "${1 + 1}"}}`,
 		}, `{"map":2,"only":"root"}`},
-		"saved with CR alone": {map[string]string{"": "# comment\rinputs = { a = 1 }\r"}, `{"a":1}`},
-		"saved on Windows":    {map[string]string{"": "\xef\xbb\xbfinputs = {\r\n\ta = <<EOT\r\nx\r\nEOT\r\n}"}, `{"a":"x\n"}`},
+		"saved on Windows": {map[string]string{"": "\xef\xbb\xbfinputs = {\r\n\ta = <<EOT\r\nx\r\nEOT\r\n}"}, `{"a":"x\r\n"}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cfg, err := evaluateApp(t, c.files, someOutputs()).Config()
@@ -134,6 +133,9 @@ func TestErrors(t *testing.T) {
 		"includes in a cycle": {map[string]string{"root.hcl": `include { path = "root.hcl" }`, "": includeRoot}, []string{"Cycle of includes"}},
 		"a file reads itself": {map[string]string{"": `locals { me = read_terragrunt_config("terragrunt.hcl") }`}, []string{"Cycle"}},
 		"not exposed":         {map[string]string{"root.hcl": "", "": includeRoot + "inputs = include.root.locals"}, []string{"expose = true"}},
+		"saved with CR alone": {map[string]string{"": "# comment\rinputs = { a = 1 }\r"}, []string{"terragrunt.hcl ends its lines with CR alone"}},
+		"saved with CRLF":     {map[string]string{"": "inputs = local.a\r\n"}, []string{"1 | inputs = local.a\n"}},
+		"saved as UTF-16":     {map[string]string{"": "\xff\xfea\x00=\x001\x00"}, []string{"1 | a=1\n"}},
 		"inputs as a list":    {map[string]string{"": "inputs = [1]"}, []string{"must be a map"}},
 		"a null in a list":    {map[string]string{"": "terraform { include_in_copy = [null] }"}, []string{"cannot hold null"}},
 		"a bad pattern":       {map[string]string{"": `retryable_errors = ["("]`}, []string{"Invalid pattern"}},

@@ -2,27 +2,29 @@ package hclfile
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"tg/util"
 )
 
-// Format returns text in HCL's canonical layout. A byte order mark and CRLF stay as they are.
-func Format(name string, text []byte) ([]byte, error) {
-	const mark = "\xef\xbb\xbf"
-	body, marked := bytes.CutPrefix(text, []byte(mark))
-	plain := bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
-	if _, diags := Parse(name, plain); diags.HasErrors() {
+// Format returns a file's bytes in HCL's canonical layout. Line ends and the byte order
+// mark of UTF-8 stay as they are. A UTF-16 file becomes UTF-8 if its layout changes.
+func Format(name string, data []byte) ([]byte, error) {
+	text := util.DecodeText(data)
+	if err := util.CheckText(name, text); err != nil {
+		return nil, err
+	}
+	if _, diags := Parse(name, text); diags.HasErrors() {
 		return nil, NewError(diags)
 	}
-	formatted := hclwrite.Format(plain)
-	if bytes.Equal(formatted, plain) {
-		return text, nil
+	formatted := hclwrite.Format(text)
+	if bytes.Equal(formatted, text) {
+		return data, nil
 	}
-	if len(plain) != len(body) {
-		formatted = bytes.ReplaceAll(formatted, []byte("\n"), []byte("\r\n"))
-	}
-	if marked {
-		formatted = append([]byte(mark), formatted...)
+	if mark, isUTF8 := bytes.CutSuffix(data, text); isUTF8 {
+		return slices.Concat(mark, formatted), nil
 	}
 	return formatted, nil
 }

@@ -96,7 +96,7 @@ func (p *Provider) run(ctx context.Context, line, dir string, env util.Env) (giv
 	if err != nil {
 		return given, err
 	}
-	output = bytes.TrimSpace(bytes.TrimPrefix(output, []byte("\xef\xbb\xbf")))
+	output = bytes.TrimSpace(util.DecodeText(output))
 	err = json.Unmarshal(output, &given)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return given, fmt.Errorf("in what %s printed, %s has a value of the wrong type", words[0], wrong.Field)

@@ -3,6 +3,7 @@
 package sops
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ func (d *Decrypter) Decrypt(ctx context.Context, path string, env util.Env) (str
 	if err != nil {
 		return "", err
 	}
+	// Git may have checked the file out with CRLF, and the parser of .env files would take the CR for ciphertext.
+	encrypted = bytes.ReplaceAll(encrypted, []byte("\r\n"), []byte("\n"))
 	extension := filepath.Ext(path)
 	text, err := d.texts.Do(store.Digest(extension, string(encrypted), store.EnvDigest(env)), func() (string, error) {
 		return decrypt(format(extension), encrypted, &keys{Decrypter: d, ctx: ctx, env: env})
