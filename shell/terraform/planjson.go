@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -47,7 +48,9 @@ func decodePlan(text []byte) (doc *planJSON, err error) {
 		}
 	}()
 	doc = &planJSON{}
-	return doc, json.Unmarshal(text, doc, json.WithUnmarshalers(keepText), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	// tfjson is written for encoding/json, which accepts its struct tag `json:"before,"`.
+	lenientTags := jsonv1.ReportErrorsWithLegacySemantics(true)
+	return doc, json.Unmarshal(text, doc, json.WithUnmarshalers(keepText), lenientTags, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // rawJSON returns the text that decodePlan kept for a field, or nil if the field was absent.

@@ -52,12 +52,16 @@ type Setting struct {
 
 func (s Setting) String() string { return fmt.Sprintf("%q (%s)", s.Value, s.Place) }
 
-// Or returns s if it is set, and otherwise other.
+// Or returns the first of s and other that has a value. If neither has one, the result
+// has no Place either, so that no message credits a flag or a line that set nothing.
 func (s Setting) Or(other Setting) Setting {
-	if s.Value != "" {
+	switch {
+	case s.Value != "":
 		return s
+	case other.Value != "":
+		return other
 	}
-	return other
+	return Setting{}
 }
 
 // Options are what a Resolver takes from the run.
