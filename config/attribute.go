@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -18,33 +20,65 @@ type attribute struct {
 
 	analysed sync.Once
 	refs     *refTree
-	calls    []string
+	calls    []*hclsyntax.FunctionCallExpr
 
 	// folded is the value that all units share, or cty.NilVal if there is none such.
 	folding sync.Once
 	folded  cty.Value
 }
 
-// needs returns the variables and the functions that the expression uses.
-func (a *attribute) needs() (refs *refTree, calls []string) {
+// needs returns the variables that the expression uses, and its function calls, outer ones first.
+func (a *attribute) needs() (refs *refTree, calls []*hclsyntax.FunctionCallExpr) {
 	a.analysed.Do(func() {
 		a.refs = &refTree{}
 		for _, traversal := range a.expr.Variables() {
 			a.refs.add(traversal, nil)
 		}
-		node, native := a.expr.(hclsyntax.Node)
-		if !native { // JSON does not show its calls.
-			a.calls = boundFunctionNames()
-			return
-		}
+		a.calls = appendCalls(nil, a.expr)
+	})
+	return a.refs, a.calls
+}
+
+// callsFunction reports whether the expression itself holds a call of the named function.
+func (a *attribute) callsFunction(name string) bool {
+	_, calls := a.needs()
+	return slices.ContainsFunc(calls, func(call *hclsyntax.FunctionCallExpr) bool { return call.Name == name })
+}
+
+// appendCalls adds the calls in an expression. In JSON they are inside of strings, each of which is a template.
+func appendCalls(calls []*hclsyntax.FunctionCallExpr, expr hcl.Expression) []*hclsyntax.FunctionCallExpr {
+	if node, native := expr.(hclsyntax.Node); native {
 		_ = hclsyntax.VisitAll(node, func(node hclsyntax.Node) hcl.Diagnostics {
 			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-				a.calls = append(a.calls, call.Name)
+				calls = append(calls, call)
 			}
 			return nil
 		})
-	})
-	return a.refs, a.calls
+		return calls
+	}
+	if items, diags := hcl.ExprList(expr); !diags.HasErrors() {
+		for _, item := range items {
+			calls = appendCalls(calls, item)
+		}
+		return calls
+	}
+	if pairs, diags := hcl.ExprMap(expr); !diags.HasErrors() {
+		for _, pair := range pairs {
+			calls = appendCalls(appendCalls(calls, pair.Key), pair.Value)
+		}
+		return calls
+	}
+	// Without a context, a JSON string evaluates to its own text.
+	text, _ := expr.Value(nil)
+	if text.Type() != cty.String || !strings.Contains(text.AsString(), "(") {
+		return calls
+	}
+	at := expr.Range()
+	template, diags := hclsyntax.ParseTemplate([]byte(text.AsString()), at.Filename, at.Start)
+	if diags.HasErrors() { // Evaluating the string reports them.
+		return calls
+	}
+	return appendCalls(calls, template)
 }
 
 // A want is the parts of an object that some expression reads, as a tree of

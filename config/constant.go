@@ -3,6 +3,7 @@ package config
 import (
 	"path/filepath"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -10,7 +11,8 @@ import (
 func (a *attribute) constant() (cty.Value, bool) {
 	a.folding.Do(func() {
 		if refs, calls := a.needs(); len(refs.parts) == 0 && len(calls) == 0 && a.then == nil {
-			if value, diags := a.expr.Value(nil); len(diags) == 0 {
+			// With a nil context, a JSON string would be taken as it is, and not as a template.
+			if value, diags := a.expr.Value(&hcl.EvalContext{}); len(diags) == 0 {
 				a.folded = value
 			}
 		}
@@ -21,8 +23,7 @@ func (a *attribute) constant() (cty.Value, bool) {
 // constantFile returns what read_terragrunt_config gives for a file that holds
 // nothing but constant locals, as an account's or a region's usually does.
 func (l *Loader) constantFile(doc *body) (cty.Value, bool) {
-	name := filepath.Base(doc.at.Filename)
-	if name == FileName || name == JSONFileName || len(doc.attrs) > 0 || len(doc.blocks) != 1 || doc.locals() == nil {
+	if isUnitFile(doc.at.Filename) || len(doc.attrs) > 0 || len(doc.blocks) != 1 || doc.locals() == nil {
 		return cty.NilVal, false
 	}
 	shared, _ := l.constantFiles.Do(doc, func() (cty.Value, error) {

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 
 	"tg/util"
@@ -48,20 +50,33 @@ type Edge struct {
 
 // Edges returns what the unit depends on. It needs no outputs.
 func (e *Evaluation) Edges() ([]Edge, error) {
-	return e.placeEdges(answer(e, func(root *block) (edges []Edge) {
-		for _, b := range e.top.dependencies() {
-			if !b.flag("enabled", true) {
-				continue
-			}
-			if path, ok := b.configPath(); ok {
-				edges = append(edges, Edge{Kind: EdgeDependency, Path: path, At: b.place("config_path"), Optional: b.flag("skip_outputs", false)})
-			}
-		}
+	return e.placeEdges(answer(e, func(root *block) []Edge {
+		edges := dependencyEdges(e.top.dependencies(), EdgeDependency)
 		if b := root.single(dependenciesSpec); b != nil {
 			for _, path := range b.list("paths") {
 				edges = append(edges, Edge{Kind: EdgeOrder, Path: util.Resolve(b.scope.dir, path), At: b.place("paths")})
 			}
 		}
-		return append(e.top.throughStacks(edges), e.top.moduleEdges()...)
+		edges = append(e.top.throughStacks(edges), e.top.moduleEdges()...)
+		for _, edge := range e.readConfigEdges() {
+			// A file can be both included and read.
+			if !slices.ContainsFunc(edges, func(known Edge) bool { return known.Path == edge.Path && known.At == edge.At }) {
+				edges = append(edges, edge)
+			}
+		}
+		return edges
 	}))
+}
+
+// dependencyEdges returns an edge for each of the dependency blocks that is enabled.
+func dependencyEdges(blocks []*block, kind EdgeKind) (edges []Edge) {
+	for _, b := range blocks {
+		if !b.flag("enabled", true) {
+			continue
+		}
+		if path, ok := b.configPath(); ok {
+			edges = append(edges, Edge{Kind: kind, Path: path, At: b.place("config_path"), Optional: b.flag("skip_outputs", false)})
+		}
+	}
+	return edges
 }

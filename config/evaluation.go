@@ -79,15 +79,18 @@ func (e *Evaluation) Static() *Evaluation {
 	if e.static != nil {
 		return e.static
 	}
-	static := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, err: e.err, outlined: e.outlined, world: World{
-		Invocation: Invocation{Source: e.world.Source, Features: e.world.Features},
-		Env:        e.world.Env,
-	}}
+	e.static = e.inWorld(World{Invocation: Invocation{Source: e.world.Source, Features: e.world.Features}, Env: e.world.Env})
+	e.static.static = e.static
+	return e.static
+}
+
+// inWorld starts another evaluation of the same syntax, which shares no value with e.
+func (e *Evaluation) inWorld(world World) *Evaluation {
+	other := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, world: world, err: e.err, outlined: e.outlined}
 	if e.top != nil {
-		static.top = static.newUnitScope(e.top.doc, e.top.instance)
+		other.top = other.newUnitScope(e.top.doc, e.top.instance)
 	}
-	e.static, static.static = static, static
-	return static
+	return other
 }
 
 // A trace is what a piece of evaluation leaves besides its value. After a

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
@@ -18,8 +19,9 @@ import (
 // fakeWorld notes each side effect, and gives every dependency the same outputs.
 type fakeWorld struct {
 	Host
-	outputs cty.Value
-	ran     []string
+	outputs     cty.Value
+	ran         []string
+	outputReads atomic.Int64
 }
 
 func (w *fakeWorld) Env(context.Context) (util.Env, error) {
@@ -32,6 +34,7 @@ func (w *fakeWorld) Run(_ context.Context, c Command) (string, error) {
 }
 
 func (w *fakeWorld) Outputs(context.Context, string) (Outputs, error) {
+	w.outputReads.Add(1)
 	return Outputs{Values: w.outputs}, nil
 }
 

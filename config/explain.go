@@ -22,7 +22,7 @@ func (s exprScope) explain(diag *hcl.Diagnostic) {
 	}
 	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](diag); ok {
 		name := call.CalledFunctionName()
-		known := slices.AppendSeq(boundFunctionNames(), maps.Keys(s.loader.library.Functions))
+		known := slices.AppendSeq(slices.Collect(maps.Keys(s.loader.functions)), maps.Keys(s.loader.library.Functions))
 		diag.Detail = fmt.Sprintf("There is no function named %q.%s", name, util.Suggest(name, known))
 	}
 	if ref, ok := diag.Expression.(*hclsyntax.ScopeTraversalExpr); ok && diag.Subject != nil {

@@ -3,7 +3,6 @@ package config
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -27,14 +26,7 @@ func (e *Evaluation) AllFiles() map[string]Reading {
 				e.noteFile(file.Path, ReadAsConfig)
 			}
 		}
-		done := map[*fileScope]bool{}
-		for todo := []*fileScope{e.top}; len(todo) > 0; {
-			for _, f := range todo {
-				done[f] = true
-				f.eachFile((*fileScope).noteNamedFiles)
-			}
-			todo = slices.DeleteFunc(slices.Collect(maps.Values(e.read)), func(f *fileScope) bool { return done[f] })
-		}
+		e.followCalls(func(name string) bool { return e.loader.functions[name].reads.isNamedFile() })
 	})
 	for path, how := range static.filesRead {
 		e.noteFile(path, how)
@@ -42,20 +34,41 @@ func (e *Evaluation) AllFiles() map[string]Reading {
 	return e.Files()
 }
 
-// noteNamedFiles evaluates only the first argument of each call that reads a file.
-func (f *fileScope) noteNamedFiles() {
-	visit := func(attr *attribute) {
-		if _, calls := attr.needs(); !slices.ContainsFunc(calls, func(name string) bool { return readingOf(name) != 0 }) {
-			return
+// followCalls notes the files that calls of the chosen functions name, in the unit's files and
+// in every file that those read with read_terragrunt_config. It returns the scopes of all
+// these files. Where it can, it evaluates only a call's first argument.
+func (e *Evaluation) followCalls(chosen func(function string) bool) (files []*fileScope) {
+	done := map[*fileScope]bool{}
+	for todo := []*fileScope{e.top}; len(todo) > 0; {
+		for _, root := range todo {
+			done[root] = true
+			root.merged()
+			root.eachFile(func(f *fileScope) {
+				files = append(files, f)
+				f.noteCalls(chosen)
+			})
 		}
+		todo = nil
+		for _, path := range slices.Sorted(maps.Keys(e.read)) {
+			if !done[e.read[path]] {
+				todo = append(todo, e.read[path])
+			}
+		}
+	}
+	return files
+}
+
+func (f *fileScope) noteCalls(chosen func(function string) bool) {
+	visit := func(attr *attribute) {
+		_, calls := attr.needs()
 		alone := f.capture(func() {
-			for _, expr := range referencesAndCalls(attr.expr) {
-				if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && len(call.Args) > 0 && readingOf(call.Name) != 0 {
+			for _, call := range calls {
+				if len(call.Args) > 0 && chosen(call.Name) {
 					f.noteCall(call)
 				}
 			}
 		})
-		if len(alone.problems) > 0 { // A name may rest on a loop's variable.
+		if len(alone.problems) > 0 { // The argument may use a variable of a for expression around it.
 			f.value(attr, exprScope{fileScope: f})
 		}
 	}
@@ -68,24 +81,16 @@ func (f *fileScope) noteCall(call *hclsyntax.FunctionCallExpr) {
 	here := exprScope{fileScope: f}
 	refs, calls := (&attribute{expr: call.Args[0]}).needs()
 	name, _ := here.evaluate(call.Args[0], refs, calls).UnmarkDeep()
+	if call.ExpandFinal && len(call.Args) == 1 && name.IsKnown() && !name.IsNull() && name.CanIterateElements() && name.LengthInt() > 0 {
+		name = name.AsValueSlice()[0]
+	}
 	switch {
 	case name.Type() != cty.String || !name.IsKnown() || name.IsNull():
-	case call.Name == "read_terragrunt_config":
+	case call.Name == readConfigName:
 		here.readConfig([]cty.Value{name}, call.Range(), &refTree{})
-	case readingOf(call.Name) == ReadAsConfig:
+	case f.loader.functions[call.Name].reads == readsConfig:
 		f.noteFile(util.Resolve(f.dir, name.AsString()), ReadAsConfig)
 	default:
 		f.noteFile(util.Resolve(f.fileBase(), name.AsString()), ReadAsData)
 	}
-}
-
-// readingOf returns how a function reads what its first argument names, or 0.
-func readingOf(function string) Reading {
-	switch {
-	case slices.Contains([]string{"read_terragrunt_config", "read_tfvars_file", "mark_as_read", "sops_decrypt_file"}, function):
-		return ReadAsConfig
-	case function == "templatefile" || strings.HasPrefix(function, "file"):
-		return ReadAsData
-	}
-	return 0
 }

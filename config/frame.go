@@ -65,6 +65,9 @@ type include struct {
 	scope *fileScope
 }
 
+// isUsed reports whether the include is resolved, and its file is merged or exposed.
+func (inc *include) isUsed() bool { return inc.scope != nil && (inc.exposed || !inc.scope.unmerged) }
+
 func (e *Evaluation) newUnitScope(doc *body, m *moduleInstance) *fileScope {
 	f := e.newRootScope(doc, e.unit.Path, e.unit.Dir, nil)
 	f.instance = m
@@ -233,7 +236,7 @@ func (f *fileScope) shared(spec *blockSpec) []*block {
 func (f *fileScope) eachFile(visit func(*fileScope)) {
 	visit(f)
 	for _, inc := range f.includes {
-		if child := f.resolve(inc); child != nil && (inc.exposed || !child.unmerged) {
+		if child := f.resolve(inc); inc.isUsed() {
 			child.eachFile(visit)
 		}
 	}

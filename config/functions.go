@@ -3,105 +3,123 @@ package config
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"tg/config/funcs"
 )
 
-// A binder makes one of Terragrunt's functions for the place that calls it.
+// A boundFunction is a function whose result depends on where it is called.
+// All other functions are in funcs.Pure.
+type boundFunction struct {
+	bind  binder
+	reads functionInput
+}
+
+// A binder makes a function for the expression that calls it.
 type binder func(exprScope) function.Function
 
-// binderFor is a switch and not a map, because the functions evaluate files, which call functions.
-func binderFor(name string) binder {
-	switch name {
-	case "find_in_parent_folders":
-		return textFunction(0, 2, exprScope.findInParentFolders)
-	case "get_terragrunt_dir":
-		return constant(func(s exprScope) string { return s.dir })
-	case "get_original_terragrunt_dir":
-		return constant(func(s exprScope) string { return s.unit.Dir })
-	case "get_parent_terragrunt_dir":
-		return includeFunction(func(_ exprScope, dir string) string { return filepath.ToSlash(dir) })
-	case "path_relative_to_include":
-		return includeFunction(exprScope.pathToUnit)
-	case "path_relative_from_include":
-		return includeFunction(exprScope.pathFromUnit)
-	case "get_repo_root", "get_path_from_repo_root", "get_path_to_repo_root":
-		return repoFunction(name)
-	case "module_name", "terragrunt_module_name":
-		return textFunction(0, 0, exprScope.moduleName)
-	case "get_env":
-		return textFunction(1, 2, exprScope.getEnv)
-	case "get_terraform_command":
-		return constant(func(s exprScope) string { return s.command() })
-	case "get_terraform_cli_args":
-		return valueFunction(0, 0, exprScope.cliArgs)
-	case "get_terragrunt_source_cli_flag":
-		return constant(func(s exprScope) string { return s.world.Source })
-	case "read_terragrunt_config":
-		return exprScope.readConfigFunction
-	case "read_tfvars_file":
-		return textFunction(1, 1, exprScope.readTFVars)
-	case "mark_as_read":
-		return textFunction(1, 1, exprScope.markAsRead)
-	case "mark_glob_as_read":
-		return valueFunction(1, 2, exprScope.markGlobAsRead)
-	case "run_cmd":
-		return hostFunction(1, -1, exprScope.runCmd)
-	case "get_working_dir":
-		return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) { return s.world.Host.WorkingDir(s.ctx, s.Evaluation) })
-	case "sops_decrypt_file":
-		return valueFunction(1, 1, exprScope.decrypt)
-	case "get_aws_account_id":
-		return identityFunction(func(id Identity) string { return id.Account })
-	case "get_aws_caller_identity_arn":
-		return identityFunction(func(id Identity) string { return id.ARN })
-	case "get_aws_caller_identity_user_id":
-		return identityFunction(func(id Identity) string { return id.UserID })
-	case "get_aws_account_alias":
-		return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) { return s.world.Host.AccountAlias(s.ctx) })
+// A functionInput says what a function reads besides its arguments.
+type functionInput int
+
+const (
+	// readsContext is the paths of the unit and its files, or the command line.
+	readsContext functionInput = iota
+	// readsHost is whatever Host gives, which may take a program or a request.
+	readsHost
+	// readsData is the file or directory that the first argument names, from the calling file's directory.
+	readsData
+	// readsConfig is the file that the first argument names, from the unit's directory.
+	readsConfig
+	// readsOtherFiles is files that no single argument names.
+	readsOtherFiles
+)
+
+func (in functionInput) isNamedFile() bool { return in == readsData || in == readsConfig }
+
+func (in functionInput) isFiles() bool { return in.isNamedFile() || in == readsOtherFiles }
+
+// The functions that the evaluator also looks for in syntax.
+const (
+	findInParentsName = "find_in_parent_folders"
+	readConfigName    = "read_terragrunt_config"
+	runCmdName        = "run_cmd"
+)
+
+// functionTable returns every bound function by its name. The table cannot be a variable
+// of the package, because its functions evaluate files, which looks functions up.
+func functionTable() map[string]boundFunction {
+	return map[string]boundFunction{
+		findInParentsName:                {textFunction(0, 2, exprScope.findInParentFolders), readsContext},
+		"get_terragrunt_dir":             {constant(func(s exprScope) string { return s.dir }), readsContext},
+		"get_original_terragrunt_dir":    {constant(func(s exprScope) string { return s.unit.Dir }), readsContext},
+		"get_parent_terragrunt_dir":      {includeFunction(func(_ exprScope, dir string) string { return filepath.ToSlash(dir) }), readsContext},
+		"path_relative_to_include":       {includeFunction(exprScope.pathToUnit), readsContext},
+		"path_relative_from_include":     {includeFunction(exprScope.pathFromUnit), readsContext},
+		"get_repo_root":                  {repoFunction(exprScope.repoRoot), readsContext},
+		"get_path_from_repo_root":        {repoFunction(exprScope.pathFromRepoRoot), readsContext},
+		"get_path_to_repo_root":          {repoFunction(exprScope.pathToRepoRoot), readsContext},
+		"module_name":                    {textFunction(0, 0, exprScope.moduleName), readsContext},
+		"terragrunt_module_name":         {textFunction(0, 0, exprScope.moduleName), readsContext},
+		"get_terraform_command":          {constant(exprScope.command), readsContext},
+		"get_terraform_cli_args":         {valueFunction(0, 0, exprScope.cliArgs), readsContext},
+		"get_terragrunt_source_cli_flag": {constant(func(s exprScope) string { return s.world.Source }), readsContext},
+		"pathexpand":                     {fileFunction("pathexpand"), readsContext},
+
+		runCmdName:                        {hostFunction(1, -1, exprScope.runCmd), readsHost},
+		"get_env":                         {textFunction(1, 2, exprScope.getEnv), readsHost},
+		"get_working_dir":                 {hostFunction(0, 0, exprScope.workingDir), readsHost},
+		"get_aws_account_id":              {identityFunction(func(id Identity) string { return id.Account }), readsHost},
+		"get_aws_caller_identity_arn":     {identityFunction(func(id Identity) string { return id.ARN }), readsHost},
+		"get_aws_caller_identity_user_id": {identityFunction(func(id Identity) string { return id.UserID }), readsHost},
+		"get_aws_account_alias":           {hostFunction(0, 0, exprScope.accountAlias), readsHost},
+
+		readConfigName:      {exprScope.readConfigFunction, readsConfig},
+		"read_tfvars_file":  {textFunction(1, 1, exprScope.readTFVars), readsConfig},
+		"mark_as_read":      {textFunction(1, 1, exprScope.markAsRead), readsConfig},
+		"sops_decrypt_file": {valueFunction(1, 1, exprScope.decrypt), readsConfig},
+
+		"file":             {fileFunction("file"), readsData},
+		"filebase64":       {fileFunction("filebase64"), readsData},
+		"filebase64sha256": {fileFunction("filebase64sha256"), readsData},
+		"filebase64sha512": {fileFunction("filebase64sha512"), readsData},
+		"fileexists":       {fileFunction("fileexists"), readsData},
+		"filemd5":          {fileFunction("filemd5"), readsData},
+		"fileset":          {fileFunction("fileset"), readsData},
+		"filesha1":         {fileFunction("filesha1"), readsData},
+		"filesha256":       {fileFunction("filesha256"), readsData},
+		"filesha512":       {fileFunction("filesha512"), readsData},
+		"templatefile":     {fileFunction("templatefile"), readsData},
+
+		"mark_glob_as_read": {valueFunction(1, 2, exprScope.markGlobAsRead), readsOtherFiles},
+		"templatestring":    {fileFunction("templatestring"), readsOtherFiles},
 	}
-	return nil
 }
 
-// boundFunctionNames lists the functions that depend on where they are called.
-func boundFunctionNames() []string {
-	return slices.Concat(funcs.FileNames(), []string{
-		"find_in_parent_folders", "get_terragrunt_dir", "get_original_terragrunt_dir", "get_parent_terragrunt_dir",
-		"path_relative_to_include", "path_relative_from_include", "get_repo_root", "get_path_from_repo_root",
-		"get_path_to_repo_root", "get_env", "get_terraform_command", "get_terraform_cli_args",
-		"get_terragrunt_source_cli_flag", "read_terragrunt_config", "read_tfvars_file", "mark_as_read",
-		"mark_glob_as_read", "run_cmd", "get_working_dir", "sops_decrypt_file", "get_aws_account_id",
-		"get_aws_caller_identity_arn", "get_aws_caller_identity_user_id", "get_aws_account_alias",
-		"module_name", "terragrunt_module_name",
-	})
-}
-
-// functions binds the named functions to this site. The library has the rest.
-func (s exprScope) functions(names []string) map[string]function.Function {
-	if len(names) == 0 {
+// functions binds those of the called functions that are in the table. The loader's library has the rest.
+func (s exprScope) functions(calls []*hclsyntax.FunctionCallExpr) map[string]function.Function {
+	if len(calls) == 0 {
 		return nil
 	}
 	bound := map[string]function.Function{}
-	for _, name := range names {
-		if _, pure := s.loader.library.Functions[name]; pure {
-			continue
-		}
-		if bind := binderFor(name); bind != nil {
-			bound[name] = bind(s)
-			continue
-		}
-		if s.fileFuncs == nil { // Terraform's file functions start from the file's own folder.
-			s.fileFuncs = funcs.Files(s.fileBase(), s.loader.library.Functions, func(path string) { s.noteFile(path, ReadAsData) })
-		}
-		if file, ok := s.fileFuncs[name]; ok {
-			bound[name] = file
+	for _, call := range calls {
+		if entry, ok := s.loader.functions[call.Name]; ok {
+			bound[call.Name] = entry.bind(s)
 		}
 	}
 	return bound
+}
+
+// fileFunction binds one of Terraform's file functions, whose paths start from the calling file's directory.
+func fileFunction(name string) binder {
+	return func(s exprScope) function.Function {
+		if s.fileFuncs == nil {
+			s.fileFuncs = funcs.Files(s.fileBase(), s.loader.library.Functions, func(path string) { s.noteFile(path, ReadAsData) })
+		}
+		return s.fileFuncs[name]
+	}
 }
 
 func (f *fileScope) fileBase() string { return filepath.Dir(f.file()) }

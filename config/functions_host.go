@@ -77,6 +77,12 @@ func (s exprScope) decrypt(args []string) (cty.Value, error) {
 	return cty.StringVal(text), err
 }
 
+func (s exprScope) workingDir([]string) (string, error) {
+	return s.world.Host.WorkingDir(s.ctx, s.Evaluation)
+}
+
+func (s exprScope) accountAlias([]string) (string, error) { return s.world.Host.AccountAlias(s.ctx) }
+
 func identityFunction(part func(Identity) string) binder {
 	return hostFunction(0, 0, func(s exprScope, _ []string) (string, error) {
 		identity, err := s.world.Host.Identity(s.ctx)

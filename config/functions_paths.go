@@ -60,17 +60,21 @@ func (s exprScope) pathToUnit(dir string) string { return util.Rel(dir, s.path) 
 
 func (s exprScope) pathFromUnit(dir string) string { return util.Rel(s.dir, dir) }
 
-func repoFunction(name string) binder {
+// repoFunction makes a function of the top of the git checkout and the unit's directory, both without symlinks.
+func repoFunction(of func(s exprScope, root, dir string) string) binder {
 	return textFunction(0, 0, func(s exprScope, _ []string) (string, error) {
 		root, dir, err := util.RepoRoot(s.dir)
-		switch {
-		case err != nil:
+		if err != nil {
 			return "", err
-		case name == "get_path_from_repo_root":
-			return util.Rel(root, filepath.Join(dir, util.Rel(s.dir, s.path))), nil
-		case name == "get_path_to_repo_root":
-			return util.Rel(dir, root), nil
 		}
-		return filepath.ToSlash(root), nil
+		return of(s, root, dir), nil
 	})
 }
+
+func (exprScope) repoRoot(root, _ string) string { return filepath.ToSlash(root) }
+
+func (s exprScope) pathFromRepoRoot(root, dir string) string {
+	return util.Rel(root, filepath.Join(dir, util.Rel(s.dir, s.path)))
+}
+
+func (exprScope) pathToRepoRoot(root, dir string) string { return util.Rel(dir, root) }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -63,7 +64,7 @@ func readCall(expr hcl.Expression) (*hclsyntax.FunctionCallExpr, hcl.Traversal) 
 		expr, path = relative.Source, relative.Traversal
 	}
 	call, ok := expr.(*hclsyntax.FunctionCallExpr)
-	if !ok || call.Name != "read_terragrunt_config" || call.ExpandFinal || len(call.Args) == 0 || len(call.Args) > 2 {
+	if !ok || call.Name != readConfigName || call.ExpandFinal || len(call.Args) == 0 || len(call.Args) > 2 {
 		return nil, nil
 	}
 	return call, path
@@ -90,10 +91,8 @@ func (s exprScope) projectRead(attr *attribute, call *hclsyntax.FunctionCallExpr
 func (s exprScope) readConfig(args []cty.Value, at hcl.Range, w *refTree) cty.Value {
 	path := util.Resolve(s.dir, args[0].AsString())
 	file := s.read[path]
-	if file == nil && s.loader.probes.isDir(path) {
-		if path = filepath.Join(path, FileName); FileIn(filepath.Dir(path)) != "" {
-			path = FileIn(filepath.Dir(path))
-		}
+	if file == nil {
+		path = s.configFileAt(path)
 		file = s.read[path]
 	}
 	switch {
@@ -118,6 +117,14 @@ func (s exprScope) readConfig(args []cty.Value, at hcl.Range, w *refTree) cty.Va
 		file.forceLocals()
 	}
 	return file.configValue(w)
+}
+
+// configFileAt returns the file that read_terragrunt_config reads for a path, which may be a unit's directory.
+func (e *Evaluation) configFileAt(path string) string {
+	if !e.loader.probes.isDir(path) {
+		return path
+	}
+	return cmp.Or(FileIn(path), filepath.Join(path, FileName))
 }
 
 func (f *fileScope) addReadScope(doc *body, at hcl.Range) *fileScope {

@@ -44,6 +44,12 @@ func FileIn(dir string) string {
 	return ""
 }
 
+// isUnitFile reports whether a path has one of the usual names of a unit's file.
+func isUnitFile(path string) bool {
+	name := filepath.Base(path)
+	return name == FileName || name == JSONFileName
+}
+
 // A Loader holds what the evaluations of one run share. It is safe for concurrent use.
 type Loader struct {
 	listing bool
@@ -56,7 +62,9 @@ type Loader struct {
 	constantFiles  util.Once[*body, cty.Value]
 	probes         probes
 	stateUsesNoVar stateUsesNoVar
-	library        *hcl.EvalContext
+	// library holds the functions that are the same everywhere, and functions all others.
+	library   *hcl.EvalContext
+	functions map[string]boundFunction
 
 	environments util.Once[string, *envSyntax]
 	variables    util.Once[string, map[string]tfcode.Variable]
@@ -83,6 +91,7 @@ func NewLoader(options LoaderOptions) *Loader {
 	return &Loader{
 		listing:        options.Listing,
 		library:        &hcl.EvalContext{Functions: functions},
+		functions:      functionTable(),
 		probes:         probes{processes: options.ProgramsEnded, answers: map[string]probe{}},
 		stateUsesNoVar: stateUsesNoVar{units: map[Unit]bool{}},
 	}

@@ -68,7 +68,7 @@ func (o *outlines) parse(text []byte) (*body, error) {
 // that which could start a block or an attribute that matters without inputs.
 func withoutLastInputs(text []byte) []byte {
 	i := bytes.LastIndex(text, []byte("\ninputs = "))
-	if i < 0 {
+	if i < 0 || bytes.Contains(text[i:], []byte(readConfigName)) { // A file that the inputs read may have dependencies.
 		return text
 	}
 	for line := range bytes.Lines(text[i+1:]) {

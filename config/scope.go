@@ -34,7 +34,7 @@ func (f *fileScope) value(attr *attribute, at exprScope) cty.Value {
 }
 
 // evaluate gives an expression just the variables and functions that it names.
-func (s exprScope) evaluate(expr hcl.Expression, refs *refTree, calls []string) cty.Value {
+func (s exprScope) evaluate(expr hcl.Expression, refs *refTree, calls []*hclsyntax.FunctionCallExpr) cty.Value {
 	s.expr = expr.Range()
 	scope := s.loader.library.NewChild()
 	scope.Variables = make(map[string]cty.Value, len(refs.parts))

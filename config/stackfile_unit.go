@@ -11,7 +11,7 @@ import (
 
 // mergeAutoinclude lays the terragrunt.autoinclude.hcl beside a unit's file over it.
 func (f *fileScope) mergeAutoinclude() {
-	if name := filepath.Base(f.file()); f.includer != nil || name != FileName && name != JSONFileName {
+	if f.includer != nil || !isUnitFile(f.file()) {
 		return
 	}
 	path := filepath.Join(f.fileBase(), AutoincludeFileName)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ type body struct {
 	at     hcl.Range
 	attrs  map[string]*attribute
 	blocks []*body
+	// readsNoConfig is set for a file whose text does not name read_terragrunt_config,
+	// which spares a search of its expressions.
+	readsNoConfig bool
 }
 
 // nested returns the blocks of one type, in the order of the file.
@@ -70,6 +74,7 @@ func readDocument(path string, spec *blockSpec) (*body, error) {
 func checkDocument(file *hcl.File, path string, spec *blockSpec) (*body, error) {
 	parser := bodyParser{text: file.Bytes}
 	doc := parser.parse(file.Body, spec, "", hclfile.Start(path))
+	doc.readsNoConfig = !bytes.Contains(file.Bytes, []byte(readConfigName))
 	return doc, hclfile.NewError(parser.diags)
 }
 

@@ -36,7 +36,7 @@ func (s *Stack) link(ctx context.Context, nodes []*graph.Node) error {
 			for _, file := range outlines[i].included {
 				s.included[file] = true
 			}
-			for _, edge := range outlines[i].edges {
+			for _, edge := range slices.DeleteFunc(outlines[i].edges, func(edge config.Edge) bool { return edge.Kind == config.EdgeReadConfig }) {
 				if need := s.follow(node, edge); need != nil && !slices.Contains(node.Needs, need) {
 					node.Needs, need.NeededBy = append(node.Needs, need), append(need.NeededBy, node)
 					next = append(next, need)
