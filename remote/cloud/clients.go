@@ -15,9 +15,9 @@ import (
 	"tg/remote/internal/gcp"
 	"tg/remote/internal/sops"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
 	"tg/shell"
 	"tg/util"
+	"tg/util/web"
 )
 
 // A Role is an IAM role to assume.

@@ -8,9 +8,9 @@ import (
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
 	"tg/shell/terraform"
 	"tg/util"
+	"tg/util/web"
 )
 
 // ReadState reads a state straight from S3, GCS or Azure. The error is
@@ -54,7 +54,8 @@ func (c *Clients) reader(ctx context.Context, backend remote.Backend, env util.E
 // breaks. The clients retry only until the first byte.
 func (c *Clients) read(ctx context.Context, reader store.Reader, workspace string, consume func(io.Reader) error) error {
 	broke := false
-	_, err := web.Retry(ctx, c.web, func(error) bool { return broke }, func() (none struct{}, _ error) {
+	options := web.RetryOptions{IsTransient: func(error) bool { return broke }}
+	_, err := web.Retry(ctx, c.web, options, func() (none struct{}, _ error) {
 		broke = false
 		body, err := reader.Open(ctx, workspace)
 		if err != nil {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"tg/remote"
-	"tg/remote/internal/web"
 	"tg/test/servers"
+	"tg/util/web"
 )
 
 // inProcess answers every request itself, whatever its host.

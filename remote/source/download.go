@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -21,9 +22,12 @@ func (s *Store) download(ctx context.Context, a Address, env util.Env) (entry, e
 	key := "download-" + util.HashName(a.RootURL()+"?"+a.query)
 	return s.build(ctx, key, func(tree string) (string, error) {
 		s.log.Infof("Fetching %s", a.withoutSubdir())
-		web := &getter.HttpGetter{Client: s.webClient(env), DoNotCheckHeadFirst: true}
+		downloader, err := s.downloader(env)
+		if err != nil {
+			return "", err
+		}
+		web := &getter.HttpGetter{Client: downloader, DoNotCheckHeadFirst: true}
 		getters := map[string]getter.Getter{"http": web, "https": web, "file": &getter.FileGetter{Copy: true}}
-		var err error
 		switch a.getter() {
 		case "s3":
 			getters["s3"], err = s.newS3Getter(ctx, a.url(), env)
@@ -43,6 +47,10 @@ func (s *Store) download(ctx context.Context, a Address, env util.Env) (entry, e
 		return "", client.Get()
 	})
 }
+
+// withoutUnsure keeps only the text of an error. For a state, remote.ErrUnsure
+// means "ask Terraform", but Terraform cannot fetch a unit's source in tg's place.
+func withoutUnsure(err error) error { return errors.New(err.Error()) }
 
 // A bucket is the little that a source needs of an object store.
 type bucket interface {

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"crypto/sha256"
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,8 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
+
+	"tg/util/web"
 )
 
 func serve(t *testing.T, handler http.Handler) (*flaky, string) {
@@ -96,7 +99,8 @@ func TestRegistry(t *testing.T) {
 	host := strings.TrimPrefix(server.URL, "https://")
 	run := func() *Store {
 		s := u.run()
-		s.transport = server.Client().Transport
+		s.web.Authorities = x509.NewCertPool()
+		s.web.Authorities.AddCert(server.Certificate())
 		return s
 	}
 	module := "tfr://" + host + "/a/b/c"
@@ -201,24 +205,63 @@ func TestGCS(t *testing.T) {
 	const bucket = "gcs::https://www.googleapis.com/storage/v1/modules"
 	testFolder(u, bucket+"/dir")
 	testFaults(u, server, bucket+"/m.zip", u.run)
-	if got := server.seen()[0].Header.Get("Authorization"); got != "Bearer SECRET" {
-		t.Errorf("Authorization: %s", got)
+	if got := server.seen()[0].Header.Get("Authorization"); strings.Contains(got, "SECRET") {
+		t.Errorf("the emulator got the real token: %s", got)
 	}
+	server.inject()
+	u.wantError(u.run(), bucket+"/m.zip#7", "404")
+	if got := server.seen()[0].URL.Query().Get("generation"); got != "7" {
+		t.Errorf("asked for the generation %q", got)
+	}
+	u.wantError(u.run(), bucket+"/m.zip#new", "must be a number")
+	small := u.run()
+	small.limits.bytes = 10
+	u.wantError(small, bucket+"/m.zip", "larger than the limit")
 	u.wantError(u.run(), "gcs::"+url+"/storage/v1/modules/m.zip", "write a GCS source as")
 }
 
-func TestGoogleKeyFile(t *testing.T) {
+// inProcess answers requests without a connection, for a service whose address cannot be set.
+type inProcess http.HandlerFunc
+
+func (f inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	answer := httptest.NewRecorder()
+	f(answer, r)
+	return answer.Result(), nil
+}
+
+func TestGoogleCredentialsComeFromTheUnit(t *testing.T) {
 	t.Parallel()
-	_, url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(w, `{"access_token":"for-%s"}`, r.FormValue("refresh_token"))
-	}))
 	u := newUser(t)
-	key := filepath.Join(t.TempDir(), "key.json")
-	writeFiles(t, "/", map[string]string{key: `{"type":"authorized_user","refresh_token":"unit","token_uri":"` + url + `"}`})
-	if token, err := u.run().googleToken(t.Context(), u.env.Set("GOOGLE_APPLICATION_CREDENTIALS", key)); token != "for-unit" {
-		t.Errorf("got %q, %v", token, err)
+	key := func(name string) string {
+		return `{"type":"authorized_user","refresh_token":"` + name + `","token_uri":"http://127.0.0.1/token"}`
 	}
+	home := u.env.Get("HOME")
+	writeFiles(t, home, map[string]string{"key.json": key("file"), ".config/gcloud/application_default_credentials.json": key("gcloud")})
+	s := u.run()
+	client, err := s.web.Client(web.RouteOf(u.env))
+	check(t, err)
+	// Each object is an archive that holds the token with which it was fetched.
+	client.Transport = inProcess(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"access_token":%q}`, r.FormValue("refresh_token"))
+			return
+		}
+		_, _ = w.Write(zipOf(t, map[string]string{"token": r.Header.Get("Authorization")}))
+	})
+	fetchesAs := func(want string) {
+		t.Helper()
+		u.want(s, "gcs::https://www.googleapis.com/storage/v1/modules/"+want+".zip", "token", "Bearer "+want)
+	}
+	fetchesAs("gcloud")
+	u.env = u.env.Set("GOOGLE_CREDENTIALS", key("inline"))
+	fetchesAs("inline")
+	u.env = u.env.Set("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(home, "key.json"))
+	fetchesAs("file")
+	writeFiles(t, home, map[string]string{"key.json": key("replaced")})
+	fetchesAs("replaced")
+	u.env = u.env.Set("GOOGLE_OAUTH_ACCESS_TOKEN", "token")
+	fetchesAs("token")
 }
 
 func TestWithoutAHomeTheCurrentFolderGivesNoLogin(t *testing.T) {

@@ -15,7 +15,11 @@ import (
 	"tg/shell"
 	"tg/shell/git"
 	"tg/util"
+	"tg/util/web"
 )
+
+// gitPatience multiplies the stall timeout for git, because a git server can be silent while it packs a large repository.
+const gitPatience = 2
 
 var (
 	fullCommit  = util.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
@@ -67,7 +71,7 @@ func (s *Store) fetchGit(ctx context.Context, a Address, env util.Env) (entry, e
 		defer func() { _ = os.Remove(keyFile) }()
 		repo.env = repo.env.Set("TG_SSH_KEY_FILE", keyFile)
 	}
-	repo.setTransport(ctx, outside, int(s.limits.stall.Seconds()), sshKey != "")
+	repo.setTransport(ctx, outside, int(gitPatience*s.web.Stall.Seconds()), sshKey != "")
 
 	commit := strings.ToLower(ref)
 	if !fullCommit().MatchString(commit) {
@@ -183,7 +187,7 @@ func (r repository) checkout(ctx context.Context, tree, ref, commit string) (str
 	if commit != "" {
 		candidates = []string{commit}
 		_, err = r.git(ctx, tree, "fetch", "--quiet", "--no-tags", "--depth=1", "origin", commit)
-		if err != nil && (isTransient(err) || gitRefusal().MatchString(err.Error())) {
+		if err != nil && (web.IsTransient(err) || gitRefusal().MatchString(err.Error())) {
 			return "", err
 		}
 	}
@@ -208,7 +212,7 @@ func (r repository) git(ctx context.Context, dir string, args ...string) (string
 		Args: append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsmonitor=false"}, args...),
 	})
 	if err != nil && gitTransient().MatchString(err.Error()) && !gitRefusal().MatchString(err.Error()) {
-		err = passingError{err}
+		err = web.Transient(err)
 	}
 	return strings.TrimSpace(string(out)), err
 }

@@ -80,7 +80,7 @@ func (u *user) run() *Store {
 	log := logrus.New()
 	log.SetOutput(&u.log)
 	s := NewStore(&shell.Runner{}, u.env, log, false)
-	s.limits.firstPause = time.Millisecond
+	s.web.Pause = time.Millisecond
 	u.t.Cleanup(s.Close)
 	return s
 }
@@ -168,13 +168,13 @@ func testFaults(u *user, server *flaky, raw string, newRun func() *Store) {
 	if n := len(server.seen()); n != 1 {
 		u.t.Errorf("a refusal led to %d requests", n)
 	}
-	server.inject("500", "500", "500", "500")
-	u.wantError(s, raw, "gave up after 4 attempts")
+	server.inject("500", "500", "500", "500", "500")
+	u.wantError(s, raw, "gave up after 5 attempts")
 	server.inject("500", "cut")
 	u.want(s, raw, "main.tf", "v1")
 
 	s = newRun()
-	s.limits.stall = time.Second
+	s.web.Stall = time.Second
 	server.inject("stall", "silence")
 	u.want(s, raw, "main.tf", "v1")
 	if n := len(server.seen()); n < 3 {

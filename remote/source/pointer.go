@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"tg/util"
+	"tg/util/web"
 )
 
 const maxHops = 10
@@ -26,7 +27,11 @@ func (s *Store) fetchPointer(ctx context.Context, a Address, options FetchOption
 	u := a.url()
 	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&terraform-get=1", "&")
 	location, err := retry(ctx, s, func() (string, error) {
-		response, err := get(ctx, s.webClient(options.Env), u.String(), "")
+		client, err := s.downloader(options.Env)
+		if err != nil {
+			return "", err
+		}
+		response, err := web.Get(ctx, client, u.String(), "")
 		if err != nil {
 			return "", err
 		}

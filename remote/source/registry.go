@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"tg/remote/source/cliconfig"
+	"tg/util/web"
 )
 
 func registryHost(a Address, options FetchOptions) string {
@@ -36,10 +37,14 @@ func (s *Store) fetchFromRegistry(ctx context.Context, a Address, options FetchO
 	host := registryHost(a, options)
 	token := cmp.Or(settings.Token(host), options.Env.Get("TG_TF_REGISTRY_TOKEN"))
 	location, err := retry(ctx, s, func() (string, error) {
-		r := registry{client: s.webClient(options.Env), host: host, token: strings.TrimSpace(token)}
+		client, err := s.downloader(options.Env)
+		if err != nil {
+			return "", err
+		}
+		r := registry{client: client, host: host, token: strings.TrimSpace(token)}
 		return r.locate(ctx, module, a.values().Get("version"))
 	})
-	if status, _ := errors.AsType[statusError](err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+	if status, _ := errors.AsType[web.StatusError](err); status == http.StatusUnauthorized || status == http.StatusForbidden {
 		variable := "TF_TOKEN_" + strings.NewReplacer("-", "__", ".", "_").Replace(host)
 		return "", fmt.Errorf(`%w; set %s to a valid token, or run "terraform login %s"`, err, variable, host)
 	}
@@ -61,7 +66,7 @@ func (r registry) locate(ctx context.Context, module, wanted string) (string, er
 	var services struct {
 		Modules string `json:"modules.v1"`
 	}
-	if err := getJSON(ctx, r.client, discovery.String(), r.token, &services); err != nil {
+	if err := r.getJSON(ctx, discovery.String(), &services); err != nil {
 		return "", err
 	}
 	base, err := discovery.Parse(services.Modules)
@@ -77,8 +82,8 @@ func (r registry) locate(ctx context.Context, module, wanted string) (string, er
 			return "", err
 		}
 	}
-	response, err := get(ctx, r.client, base.JoinPath(chosen, "download").String(), r.token)
-	if errors.Is(err, statusError(http.StatusNotFound)) {
+	response, err := web.Get(ctx, r.client, base.JoinPath(chosen, "download").String(), r.token)
+	if errors.Is(err, web.StatusError(http.StatusNotFound)) {
 		return "", fmt.Errorf("%s has no version %s of %s, or shows it only to a token (404 Not Found)", r.host, chosen, module)
 	}
 	if err != nil {
@@ -87,7 +92,7 @@ func (r registry) locate(ctx context.Context, module, wanted string) (string, er
 	defer func() { _ = response.Body.Close() }()
 	answer := struct{ Location string }{response.Header.Get("X-Terraform-Get")}
 	if answer.Location == "" {
-		if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(&answer); isTransient(err) {
+		if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(&answer); web.IsTransient(err) {
 			return "", err
 		}
 	}
@@ -104,7 +109,7 @@ func (r registry) newest(ctx context.Context, module *url.URL, wanted string) (s
 	var listing struct {
 		Modules []struct{ Versions []struct{ Version string } }
 	}
-	if err := getJSON(ctx, r.client, module.JoinPath("versions").String(), r.token, &listing); err != nil {
+	if err := r.getJSON(ctx, module.JoinPath("versions").String(), &listing); err != nil {
 		return "", err
 	}
 	var best *version.Version
@@ -119,4 +124,16 @@ func (r registry) newest(ctx context.Context, module *url.URL, wanted string) (s
 		return "", fmt.Errorf("%s has no version that meets %q", r.host, wanted)
 	}
 	return best.Original(), nil
+}
+
+func (r registry) getJSON(ctx context.Context, address string, into any) error {
+	response, err := web.Get(ctx, r.client, address, r.token)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(into); err != nil {
+		return fmt.Errorf("reading the JSON at %s: %w", address, err)
+	}
+	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"tg/remote/internal/store"
 	"tg/util"
+	"tg/util/web"
 )
 
 // awsHost matches [BUCKET.]s3[-REGION|.REGION].amazonaws.com.
@@ -58,14 +58,12 @@ func (s *Store) newS3Getter(ctx context.Context, u *url.URL, env util.Env) (buck
 	if err != nil {
 		return bucketGetter{}, err
 	}
-	settings, transport, err := s.aws.Config(ctx, awsSettings(u.Query(), place.region, env))
+	settings, httpClient, err := s.aws.Config(ctx, awsSettings(u.Query(), place.region, env))
 	if err != nil {
-		return bucketGetter{}, errors.New(err.Error()) // Terraform cannot stand in here, as it does for a state.
+		return bucketGetter{}, withoutUnsure(err)
 	}
-	meter := s.newMeter()
-	meter.next = transport
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.HTTPClient = &http.Client{Transport: meter, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+		o.HTTPClient = web.Limited(httpClient, s.limits.bytes)
 		o.Retryer = aws.NopRetryer{} // The whole download is retried.
 		o.DisableLogOutputChecksumValidationSkipped = true
 		if place.endpoint != "" {
@@ -121,8 +119,8 @@ func (b s3Bucket) open(key string) (io.ReadCloser, error) {
 }
 
 func s3Error(err error) error {
-	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && util.IsTransientStatus(response.HTTPStatusCode()) {
-		return passingError{err}
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && web.IsTransientStatus(response.HTTPStatusCode()) {
+		return web.Transient(err)
 	}
 	return err
 }

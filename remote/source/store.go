@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,18 +12,16 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"tg/remote/internal/aws"
-	"tg/remote/internal/web"
+	"tg/remote/internal/gcp"
 	"tg/shell"
 	"tg/util"
+	"tg/util/web"
 )
 
 // limits bound one fetch. Tests make them small.
 type limits struct {
-	bytes      int64 // Of a download, and of an archive once unpacked.
-	files      int
-	stall      time.Duration
-	attempts   uint
-	firstPause time.Duration
+	bytes int64 // Of a download, and of an archive once unpacked.
+	files int
 }
 
 // A Store is one run's view of the user's fetched sources.
@@ -32,13 +29,14 @@ type limits struct {
 // It cannot go stale, because an entry is named by what it holds (a commit, or
 // a digest of its files), and each run asks the origin what an address means.
 type Store struct {
-	runner    *shell.Runner
-	env       util.Env
-	log       logrus.FieldLogger
-	update    bool
-	limits    limits
-	transport http.RoundTripper
-	aws       *aws.Accounts
+	runner *shell.Runner
+	env    util.Env
+	log    logrus.FieldLogger
+	update bool
+	limits limits
+	web    *web.Pool
+	aws    *aws.Accounts
+	gcp    *gcp.Accounts
 
 	// inUse is held shared from the first fetch on, so that no Clean removes what this run reads.
 	inUse   util.Once[struct{}, *flock.Flock]
@@ -70,10 +68,12 @@ type FetchOptions struct {
 // NewStore does no I/O. With update, which is --source-update, even a commit
 // that is in the store is fetched again, and replaces an entry that was damaged.
 func NewStore(runner *shell.Runner, env util.Env, log logrus.FieldLogger, update bool) *Store {
+	pool := web.NewPool()
 	return &Store{
-		runner: runner, env: env, log: log, update: update, transport: http.DefaultTransport,
-		aws:    &aws.Accounts{Runner: runner, Web: web.NewPool()},
-		limits: limits{bytes: 1 << 30, files: 100_000, stall: time.Minute, attempts: 4, firstPause: time.Second},
+		runner: runner, env: env, log: log, update: update, web: pool,
+		aws:    &aws.Accounts{Runner: runner, Web: pool},
+		gcp:    &gcp.Accounts{Web: pool},
+		limits: limits{bytes: 1 << 30, files: 100_000},
 	}
 }
 

@@ -80,12 +80,17 @@ func (d *decision) takeDownload(ctx context.Context, tool Tool, needs requiremen
 }
 
 func (d *decision) newestReleased(ctx context.Context, tool Tool, needs requirements) (*version.Version, error) {
-	released, err := d.index(ctx, tool)
+	released, err := d.index(ctx, indexRequest{tool: tool})
 	if err != nil && len(needs) > 0 {
 		return nil, fmt.Errorf("no installed %s meets %s: %w", tool.Title(), needs, err)
 	} else if err != nil {
 		return nil, err
 	}
+	return newestThatFits(tool, released, needs)
+}
+
+// newestThatFits takes the releases in the order of index.
+func newestThatFits(tool Tool, released []*version.Version, needs requirements) (*version.Version, error) {
 	if i := slices.IndexFunc(released, needs.allow); i >= 0 {
 		return released[i], nil
 	}

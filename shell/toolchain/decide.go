@@ -148,7 +148,8 @@ func (d *decision) pinned(ctx context.Context, tool Tool, want requirement) erro
 // latest takes the newest release that the code allows. Without the index it makes
 // do with what is installed.
 func (d *decision) latest(ctx context.Context, tool Tool, needs requirements) error {
-	if _, indexErr := d.index(ctx, tool); indexErr != nil {
+	released, indexErr := d.index(ctx, indexRequest{tool: tool, optional: true})
+	if indexErr != nil {
 		found, err := d.takeInstalled(ctx, tool, needs)
 		if err != nil || !found {
 			return cmp.Or(err, fmt.Errorf("%s: %w", needs[0].Place, indexErr))
@@ -156,7 +157,7 @@ func (d *decision) latest(ctx context.Context, tool Tool, needs requirements) er
 		d.warn("%s: using the installed %s for \"latest\": %v", needs[0].Place, release{tool, d.choice.version}, indexErr)
 		return nil
 	}
-	newest, err := d.newestReleased(ctx, tool, needs)
+	newest, err := newestThatFits(tool, released, needs)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -85,7 +86,9 @@ func (m *machine) run(opts Options) *Resolver {
 		opts.Log = log
 	}
 	opts.Runner, opts.Env, opts.WorkingDir = &shell.Runner{}, m.env, m.repo
-	return New(opts)
+	r := New(opts)
+	r.web.Pause = time.Millisecond
+	return r
 }
 
 func (m *machine) unit(path string) Request { return Request{Dir: filepath.Join(m.repo, path)} }

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"tg/util"
+	"tg/util/web"
 )
 
 // install returns the program's path in the store. The version's folder appears
@@ -67,12 +68,12 @@ func (r *Resolver) download(ctx context.Context, of release, target string) erro
 	if err != nil {
 		return err
 	}
-	want, err := s.checksum(ctx, of.version, keys)
+	want, err := r.checksum(ctx, s, of.version, keys)
 	if err != nil {
 		return err
 	}
 	r.opts.Log.Infof("Installing %s from %s", of, s.base.Host)
-	return fetch(ctx, s.file(of.version, s.archiveSuffix()), maxProgramSize, func(body io.Reader, size int64) error {
+	return r.fetch(ctx, s.file(of.version, s.archiveSuffix()), maxProgramSize, web.RetryOptions{}, func(body io.Reader, size int64) error {
 		file, err := os.Create(target)
 		if err != nil {
 			return err
@@ -80,12 +81,13 @@ func (r *Resolver) download(ctx context.Context, of release, target string) erro
 		bar := &progressBar{resolver: r, label: of.String(), size: size}
 		defer bar.clear()
 		sum := sha256.New()
-		_, err = io.Copy(io.MultiWriter(file, sum), watch(body, bar.advance))
+		_, err = io.Copy(io.MultiWriter(file, sum, bar), body)
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
 		if !bytes.Equal(sum.Sum(nil), want) {
-			return errors.New("the download does not match its signed checksum")
+			// Without a Content-Length, a transfer that was cut short shows only here.
+			return web.Transient(errors.New("the download does not match its signed checksum"))
 		}
 		return nil
 	})

@@ -181,3 +181,25 @@ func TestListAndRemove(t *testing.T) {
 	}
 	expect(t, got, "terraform 1.10.0 false;terraform 1.9.0 false;tofu 1.11.5 true;")
 }
+
+func TestDownloadsUseTheProxyOfTheRun(t *testing.T) {
+	m := newMachine(t)
+	m.server.publish("terraform 1.10.3")
+	// The release server answers by path alone, so it also serves as the proxy.
+	m.env = m.env.With(map[string]string{"TG_TERRAFORM_MIRROR": "http://mirror.invalid", "http_proxy": m.server.URL})
+	expect(t, m.outcome(m.run(Options{}).Resolve(t.Context(), pinnedTo(m, "terraform 1.10.3"))), "terraform 1.10.3 unit.hcl:2")
+}
+
+func TestLatestDoesNotWaitLongForTheIndex(t *testing.T) {
+	const index = "/terraform/index.json"
+	for pin, tt := range map[string]struct{ want, requests string }{
+		"terraform latest": {"terraform 1.5.7 unit.hcl:2", "2"},
+		"terraform > 1.6":  {"error: gave up after 5 attempts", "5"},
+	} {
+		m := newMachine(t)
+		m.store("terraform 1.5.7")
+		m.server.cuts[index] = 99
+		expect(t, m.outcome(m.run(Options{}).Resolve(t.Context(), pinnedTo(m, pin))), tt.want)
+		expect(t, fmt.Sprint(m.server.requests[index]), tt.requests)
+	}
+}

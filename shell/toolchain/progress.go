@@ -15,9 +15,16 @@ type progressBar struct {
 	drawn      time.Time
 }
 
+// Write counts the bytes that have been downloaded.
+func (b *progressBar) Write(p []byte) (int, error) {
+	b.advance(len(p))
+	return len(p), nil
+}
+
 func (b *progressBar) advance(n int) {
 	const width, mib, interval = 30, 1 << 20, 100 * time.Millisecond
-	if b.done += int64(n); time.Since(b.drawn) < interval && b.done != b.size {
+	b.done += int64(n)
+	if time.Since(b.drawn) < interval && b.done != b.size {
 		return
 	}
 	b.drawn = time.Now()

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"runtime"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"tg/util"
+	"tg/util/web"
 )
 
 // The vendors' public keys, as published at https://www.hashicorp.com/security and
@@ -75,14 +77,21 @@ func (s site) archiveSuffix() string {
 	return runtime.GOOS + "_" + runtime.GOARCH + ".zip"
 }
 
+// An indexRequest asks for the list of a tool's releases. optional is as in web.RetryOptions.
+type indexRequest struct {
+	tool     Tool
+	optional bool
+}
+
 // index returns the tool's releases without pre-releases, newest first. It is never empty.
-func (r *Resolver) index(ctx context.Context, tool Tool) ([]*version.Version, error) {
-	return r.indexes.Do(tool, func() ([]*version.Version, error) {
+func (r *Resolver) index(ctx context.Context, request indexRequest) ([]*version.Version, error) {
+	tool := request.tool
+	return r.indexes.Do(request, func() ([]*version.Version, error) {
 		s, err := r.site(tool)
 		if err != nil {
 			return nil, err
 		}
-		data, err := fetchBytes(ctx, s.index)
+		data, err := r.fetchBytes(ctx, s.index, web.RetryOptions{Optional: request.optional})
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the list of releases: %w", err)
 		}
@@ -138,18 +147,18 @@ func (r *Resolver) signingKeys(tool Tool) (openpgp.EntityList, error) {
 // checksum returns the SHA-256 of the archive for this machine, from a list whose
 // signature holds. The archive's name has the version in it, so the signed list of
 // another release cannot stand in.
-func (s site) checksum(ctx context.Context, v *version.Version, keys openpgp.EntityList) ([]byte, error) {
-	sums, err := fetchBytes(ctx, s.file(v, "SHA256SUMS"))
-	if errors.Is(err, errNotFound) {
+func (r *Resolver) checksum(ctx context.Context, s site, v *version.Version, keys openpgp.EntityList) ([]byte, error) {
+	sums, err := r.fetchBytes(ctx, s.file(v, "SHA256SUMS"), web.RetryOptions{})
+	if errors.Is(err, web.StatusError(http.StatusNotFound)) {
 		return nil, fmt.Errorf("there is no such release (%w)", err)
 	} else if err != nil {
 		return nil, err
 	}
-	err = s.verify(ctx, s.file(v, s.signatureSuffix()), sums, keys)
+	err = r.verify(ctx, s, s.file(v, s.signatureSuffix()), sums, keys)
 	// HashiCorp changed its key in 2021. Older releases have a second signature, named for the new key.
 	if err != nil && s.tool == Terraform {
 		second := s.file(v, "SHA256SUMS."+keys[0].PrimaryKey.KeyIdShortString()+".sig")
-		if s.verify(ctx, second, sums, keys) == nil {
+		if r.verify(ctx, s, second, sums, keys) == nil {
 			err = nil
 		}
 	}
@@ -174,8 +183,8 @@ func (s site) signatureSuffix() string {
 	return "SHA256SUMS.sig"
 }
 
-func (s site) verify(ctx context.Context, at *url.URL, signed []byte, keys openpgp.EntityList) error {
-	signature, err := fetchBytes(ctx, at)
+func (r *Resolver) verify(ctx context.Context, s site, at *url.URL, signed []byte, keys openpgp.EntityList) error {
+	signature, err := r.fetchBytes(ctx, at, web.RetryOptions{})
 	if err != nil {
 		return fmt.Errorf("cannot read the signature: %w", err)
 	}

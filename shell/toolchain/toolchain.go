@@ -15,6 +15,7 @@ import (
 
 	"tg/shell"
 	"tg/util"
+	"tg/util/web"
 )
 
 // A Tool is Terraform or OpenTofu, by the name of its program.
@@ -154,20 +155,21 @@ func (r release) String() string { return r.tool.Title() + " " + r.version.Strin
 // once, so it does not see later edits.
 type Resolver struct {
 	opts Options
+	web  *web.Pool
 
 	versionFiles util.Once[string, []versionPin] // by folder
 	programs     util.Once[Tool, string]         // on PATH; "" if not there
 	files        util.Once[string, programFile]  // by path
 	answers      util.Once[question, release]    // of "-version"
 	stored       util.Once[Tool, []candidate]    // as when first asked for
-	indexes      util.Once[Tool, []*version.Version]
+	indexes      util.Once[indexRequest, []*version.Version]
 	installs     util.Once[string, string] // by tool and version
 	warned       sync.Map
 	drawing      sync.Mutex
 }
 
 // New returns a Resolver. It reads nothing until it is asked.
-func New(opts Options) *Resolver { return &Resolver{opts: opts} }
+func New(opts Options) *Resolver { return &Resolver{opts: opts, web: web.NewPool()} }
 
 // Explain makes the choice for a unit and installs nothing. It reads the release
 // index for "latest", and for a range that no installed version fits.

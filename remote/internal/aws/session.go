@@ -15,15 +15,16 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
 	"tg/shell"
 	"tg/util"
+	"tg/util/web"
 )
 
 // Accounts holds the AWS credentials of one run.
@@ -44,8 +45,8 @@ type session struct {
 	profile  config.SharedConfig
 	config   sdk.Config
 	identity string
-	// transport is that of config's client.
-	transport http.RoundTripper
+	// client is config.HTTPClient, with its concrete type.
+	client *http.Client
 }
 
 // open reads files and sends nothing.
@@ -57,10 +58,10 @@ func (a *Accounts) open(ctx context.Context, settings store.Settings) (session, 
 	return s.signedIn()
 }
 
-// Config returns the credentials and the region of settings, and the transport that its proxies and CA bundle ask for.
-func (a *Accounts) Config(ctx context.Context, settings store.Settings) (sdk.Config, http.RoundTripper, error) {
+// Config returns the credentials and the region of settings, and the HTTP client with their proxies and CA bundle.
+func (a *Accounts) Config(ctx context.Context, settings store.Settings) (sdk.Config, *http.Client, error) {
 	s, err := a.open(ctx, settings)
-	return s.config, s.transport, err
+	return s.config, s.client, err
 }
 
 // connect returns a session without credentials.
@@ -79,7 +80,7 @@ func (a *Accounts) connect(ctx context.Context, settings store.Settings) (sessio
 	if err != nil {
 		return s, err
 	}
-	s.transport = client.Transport
+	s.client = client
 	s.config = sdk.Config{
 		Region:     cmp.Or(s.statedRegion(), "us-east-1"),
 		HTTPClient: client,
@@ -163,6 +164,7 @@ func (s session) sts() *sts.Client {
 func (a *Accounts) retryer() sdk.Retryer {
 	standard := retry.NewStandard(func(o *retry.StandardOptions) {
 		o.MaxAttempts, o.RateLimiter = web.Attempts, ratelimit.None
+		o.Retryables = append([]retry.IsErrorRetryable{retry.IsErrorRetryableFunc(isRetryable)}, o.Retryables...)
 		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
 			pause := a.Web.Pause << min(max(attempt-1, 0), web.Attempts)
 			return pause/2 + rand.N(pause), nil
@@ -172,6 +174,18 @@ func (a *Accounts) retryer() sdk.Retryer {
 		"OperationAborted", "ConditionalRequestConflict", // Concurrent changes of one bucket or object.
 		"TooManyRequests", // How other vendors' S3 throttles.
 		"IDPCommunicationError")
+}
+
+// isRetryable applies the rules of package web, and leaves the other errors to those of the SDK.
+func isRetryable(err error) sdk.Ternary {
+	response, answered := errors.AsType[*awshttp.ResponseError](err)
+	switch {
+	case web.IsPermanent(err):
+		return sdk.FalseTernary
+	case web.IsTransient(err), answered && web.IsTransientStatus(response.HTTPStatusCode()):
+		return sdk.TrueTernary
+	}
+	return sdk.UnknownTernary
 }
 
 // code returns the service's name for an error, or "".

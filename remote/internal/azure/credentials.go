@@ -19,9 +19,9 @@ import (
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
 	"tg/shell"
 	"tg/util"
+	"tg/util/web"
 )
 
 // Accounts holds the Azure credentials of one run.
@@ -151,5 +151,14 @@ func (a *Accounts) KeyVaultAccess(env util.Env) (azcore.TokenCredential, azcore.
 }
 
 func (a *Accounts) options(client *http.Client) azcore.ClientOptions {
-	return azcore.ClientOptions{Transport: client, Retry: policy.RetryOptions{MaxRetries: web.Attempts - 1, RetryDelay: a.Web.Pause}}
+	shouldRetry := func(response *http.Response, err error) bool {
+		if err != nil {
+			return !web.IsPermanent(err)
+		}
+		return web.IsTransientStatus(response.StatusCode)
+	}
+	return azcore.ClientOptions{
+		Transport: client,
+		Retry:     policy.RetryOptions{MaxRetries: web.Attempts - 1, RetryDelay: a.Web.Pause, ShouldRetry: shouldRetry},
+	}
 }

@@ -18,7 +18,7 @@ import (
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
+	"tg/util/web"
 )
 
 // A cloud is the hosts of one of Azure's environments.

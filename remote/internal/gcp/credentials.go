@@ -18,11 +18,11 @@ import (
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
 	"tg/util"
+	"tg/util/web"
 )
 
-const scope = "https://www.googleapis.com/auth/cloud-platform"
+const fullScope = "https://www.googleapis.com/auth/cloud-platform"
 
 // Accounts holds the Google credentials of one run.
 type Accounts struct {
@@ -39,6 +39,8 @@ type login struct {
 	token, credentials string
 	// impersonate is a service account, reached through the delegates, which are separated by spaces.
 	impersonate, delegates string
+	// scope limits what the tokens may do. "" means fullScope.
+	scope string
 }
 
 func (l login) identity() string {
@@ -61,6 +63,15 @@ func defaultCredentials(env util.Env) string {
 func isJSON(credentials string) bool { return strings.HasPrefix(strings.TrimSpace(credentials), "{") }
 
 func (a *Accounts) client(ctx context.Context, l login) (*http.Client, error) {
+	// The file is read first, so that a key which a hook has replaced gets a client of its own.
+	if l.token == "" && l.credentials != "" && !isJSON(l.credentials) {
+		text, err := store.ReadToken(l.credentials)
+		if err != nil || text == "" {
+			// The cause is left out because it quotes the path, which may really be a mangled key.
+			return nil, remote.Unsure("the Google credentials are neither JSON nor a file that can be read")
+		}
+		l.credentials = text
+	}
 	return a.clients.Do(l, func() (*http.Client, error) {
 		plain, err := a.Web.Client(l.route)
 		if err != nil {
@@ -71,7 +82,7 @@ func (a *Accounts) client(ctx context.Context, l login) (*http.Client, error) {
 		tokens, err := l.tokens(ctx)
 		if err == nil && l.impersonate != "" {
 			tokens, err = impersonate.CredentialsTokenSource(ctx,
-				impersonate.CredentialsConfig{TargetPrincipal: l.impersonate, Delegates: strings.Fields(l.delegates), Scopes: []string{scope}},
+				impersonate.CredentialsConfig{TargetPrincipal: l.impersonate, Delegates: strings.Fields(l.delegates), Scopes: []string{fullScope}},
 				option.WithHTTPClient(oauth2.NewClient(ctx, tokens)))
 		}
 		if err != nil {
@@ -82,7 +93,7 @@ func (a *Accounts) client(ctx context.Context, l login) (*http.Client, error) {
 }
 
 func (l login) tokens(ctx context.Context) (oauth2.TokenSource, error) {
-	text := l.credentials
+	text, scope := l.credentials, cmp.Or(l.scope, fullScope)
 	switch {
 	case l.token != "":
 		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: l.token}), nil
@@ -90,12 +101,6 @@ func (l login) tokens(ctx context.Context) (oauth2.TokenSource, error) {
 		return google.ComputeTokenSource("", scope), nil
 	case text == "":
 		return nil, remote.Unsure(`there are no Google credentials: run "gcloud auth application-default login", or set GOOGLE_APPLICATION_CREDENTIALS`)
-	case !isJSON(text):
-		var err error
-		// The cause is left out because it quotes the text, which may be a mangled key.
-		if text, err = store.ReadToken(text); err != nil {
-			return nil, remote.Unsure("the Google credentials are neither JSON nor a file that can be read")
-		}
 	}
 	var file struct {
 		Type     google.CredentialsType `json:"type"`

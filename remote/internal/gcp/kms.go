@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/api/googleapi"
 
-	"tg/remote/internal/web"
 	"tg/util"
+	"tg/util/web"
 )
 
 // Decrypt asks Cloud KMS, with the variables that sops documents.

@@ -12,12 +12,11 @@ import (
 	"strings"
 
 	"google.golang.org/api/googleapi"
-	"google.golang.org/api/option"
 	storage "google.golang.org/api/storage/v1"
 
 	"tg/remote"
 	"tg/remote/internal/store"
-	"tg/remote/internal/web"
+	"tg/util/web"
 )
 
 // states are those of one gcs backend.
@@ -42,19 +41,12 @@ func (a *Accounts) States(ctx context.Context, settings store.Settings) (store.S
 		delegates:   strings.Join(settings.List("impersonate_service_account_delegates"), " "),
 	}
 	endpoint := settings.Get("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT")
-	if emulator := settings.Env.Get("STORAGE_EMULATOR_HOST"); emulator != "" {
-		if !strings.Contains(emulator, "://") {
-			emulator = "http://" + emulator
-		}
-		// An emulator gets no real credentials.
-		endpoint, l = cmp.Or(endpoint, strings.TrimSuffix(emulator, "/")+"/storage/v1/"), login{route: l.route, token: "emulator"}
-	}
+	endpoint, l = storageEndpoint(endpoint, l, settings.Env)
 	client, err := a.client(ctx, l)
 	if err != nil {
 		return nil, err
 	}
-	endpoint = strings.TrimSuffix(cmp.Or(endpoint, "https://storage.googleapis.com/storage/v1"), "/") + "/"
-	api, err := storage.NewService(ctx, option.WithHTTPClient(client), option.WithEndpoint(endpoint))
+	api, err := newStorage(ctx, client, endpoint)
 	if err != nil {
 		return nil, err
 	}
