@@ -2,6 +2,8 @@
 package main
 
 import (
+	"io"
+	"log"
 	"os"
 	"runtime/debug"
 
@@ -14,5 +16,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)
 	}
+	// Libraries such as terraform-svchost write debug lines to the standard logger, which tg does not use.
+	log.SetOutput(io.Discard)
 	os.Exit(cmd.Main(os.Args, os.Environ(), os.Stdin, os.Stdout, os.Stderr))
 }

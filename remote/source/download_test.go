@@ -84,7 +84,10 @@ func TestRegistry(t *testing.T) {
 			_, _ = w.Write([]byte(answer(w.Header(), r.PathValue("version"))))
 		})
 	}
-	private("/.well-known/terraform.json", func(http.Header, string) string { return `{"modules.v1":"/api/","login.v1":{}}` })
+	private("/.well-known/terraform.json", func(header http.Header, _ string) string {
+		header.Set("Content-Type", "application/json")
+		return `{"modules.v1":"/api/","login.v1":{}}`
+	})
 	private("/api/a/b/c/versions", func(http.Header, string) string {
 		return `{"modules":[{"versions":[{"version":"1.10.0"},{"version":"3.0.0-rc1"},{"version":"1.9.0"},{"version":"2.0.0"}]}]}`
 	})
@@ -127,6 +130,33 @@ func TestRegistry(t *testing.T) {
 	u.wantError(run(), "tfr://"+host+"/a/b", "three slashes")
 	u.wantError(u.run(), module, "certificate")
 	testFaults(u, handler, module+"?version=1.0.0", run)
+}
+
+func TestRegistryDiscovery(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ contentType, document, want string }{
+		"a relative address starts at the redirect's target": {"application/json; charset=utf-8", `{"modules.v1":"api/"}`, "https://HOST/moved/api/"},
+		"another host":      {"application/json", `{"modules.v1":"https://api.invalid/v1/"}`, "https://api.invalid/v1/"},
+		"plain HTTP":        {"application/json", `{"modules.v1":"http://api.invalid/"}`, "no module registry over https"},
+		"no such service":   {"application/json", `{"login.v1":{}}`, "does not provide a modules service"},
+		"a newer protocol":  {"application/json", `{"modules.v2":"/"}`, "does not support modules version v1"},
+		"a web page":        {"text/html", `<html>`, `unsupported Content-Type "text/html"`},
+		"a broken document": {"application/json", `{`, "failed to decode"},
+	} {
+		mux := http.NewServeMux()
+		mux.Handle("/.well-known/terraform.json", http.RedirectHandler("/moved/services.json", http.StatusFound))
+		mux.HandleFunc("/moved/services.json", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", c.contentType)
+			_, _ = w.Write([]byte(c.document))
+		})
+		server := httptest.NewTLSServer(mux)
+		host := server.Listener.Addr().String()
+		base, err := registry{client: server.Client(), host: host}.discover(t.Context())
+		if got := fmt.Sprint(base, err); !strings.Contains(got, strings.ReplaceAll(c.want, "HOST", host)) {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+		server.Close()
+	}
 }
 
 // objects is what the tests put in a bucket: an archive, a folder of more than one page, and that folder's neighbour.

@@ -62,16 +62,9 @@ type registry struct {
 
 // locate returns the source at which the registry keeps the wanted version of a module.
 func (r registry) locate(ctx context.Context, module, wanted string) (string, error) {
-	discovery := &url.URL{Scheme: "https", Host: r.host, Path: "/.well-known/terraform.json"}
-	var services struct {
-		Modules string `json:"modules.v1"`
-	}
-	if err := r.getJSON(ctx, discovery.String(), &services); err != nil {
+	base, err := r.discover(ctx)
+	if err != nil {
 		return "", err
-	}
-	base, err := discovery.Parse(services.Modules)
-	if err != nil || services.Modules == "" || base.Scheme != "https" {
-		return "", fmt.Errorf("%s offers no module registry over https", r.host)
 	}
 	base = base.JoinPath(module)
 
@@ -109,8 +102,14 @@ func (r registry) newest(ctx context.Context, module *url.URL, wanted string) (s
 	var listing struct {
 		Modules []struct{ Versions []struct{ Version string } }
 	}
-	if err := r.getJSON(ctx, module.JoinPath("versions").String(), &listing); err != nil {
+	address := module.JoinPath("versions").String()
+	response, err := web.Get(ctx, r.client, address, r.token)
+	if err != nil {
 		return "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(&listing); err != nil {
+		return "", fmt.Errorf("reading the JSON at %s: %w", address, err)
 	}
 	var best *version.Version
 	if len(listing.Modules) > 0 { // Any others are its dependencies.
@@ -124,16 +123,4 @@ func (r registry) newest(ctx context.Context, module *url.URL, wanted string) (s
 		return "", fmt.Errorf("%s has no version that meets %q", r.host, wanted)
 	}
 	return best.Original(), nil
-}
-
-func (r registry) getJSON(ctx context.Context, address string, into any) error {
-	response, err := web.Get(ctx, r.client, address, r.token)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswerSize)).Decode(into); err != nil {
-		return fmt.Errorf("reading the JSON at %s: %w", address, err)
-	}
-	return nil
 }
