@@ -119,8 +119,7 @@ func (s *Store) part(ctx context.Context, whole entry, subdir string) (entry, er
 			lost = append(lost, util.Rel(dir, path))
 		}
 	}
-	// lost is in the name because an earlier release stored parts that do not list it.
-	name := "part-" + util.HashName(filepath.Base(string(whole))+"//"+subdir+strings.Join(lost, "\n"))
+	name := "part-" + util.HashName(filepath.Base(string(whole))+"//"+subdir)
 	return s.build(ctx, name, func(tree string) (string, error) {
 		if err := os.CopyFS(tree, os.DirFS(dir)); err != nil {
 			return "", err
