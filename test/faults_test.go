@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -94,10 +95,68 @@ func TestEachInterruptArrivesOnce(t *testing.T) {
 	}
 }
 
-// Each round kills tg a seeded time after a step has begun: the fetch, the copy, init, a preview, an apply.
+// countedModule appends the unit's name and its object's ID to the file "created". The provisioner is on a second
+// resource, because Terraform rightly replaces one whose provisioner was interrupted. So only a lost state gives a unit a second ID.
+const countedModule = `
+	variable "name" {}
+	variable "up" { default = "" }
+	resource "terraform_data" "object" { input = var.up }
+	resource "terraform_data" "witness" {
+	  provisioner "local-exec" { command = "echo ${var.name} ${terraform_data.object.id} >>WORK/created; touch WORK/created-${var.name}" }
+	}
+	output "id" { value = terraform_data.object.id }`
+
+// creations counts the objects that countedModule has ever created in each unit.
+func (c *checkout) creations() map[string]int {
+	counts := map[string]int{}
+	for _, line := range slices.Compact(slices.Sorted(strings.Lines(c.read("created")))) {
+		unit, _, _ := strings.Cut(line, " ")
+		counts[unit]++
+	}
+	return counts
+}
+
+// killAfter runs tg, and kills it a moment after a file that matches the glob sign has appeared.
+func (c *checkout) killAfter(args, sign string, moment time.Duration) {
+	c.Helper()
+	p := c.start(c.command("live", args))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = p.Wait() // Being killed is an error to Wait.
+	}()
+	c.until("there is "+sign, func() bool {
+		hasEnded := isClosed(ended)
+		found, _ := filepath.Glob(c.path(sign))
+		if hasEnded && len(found) == 0 {
+			c.Fatalf("tg ended before there was %s:\n%s", sign, &p.output)
+		}
+		return len(found) > 0
+	})
+	time.Sleep(moment)
+	_ = p.Process.Kill() // After the last step, tg may have ended by itself.
+	<-ended
+	if strings.Contains(p.output.String(), "\ngoroutine ") {
+		c.Fatalf("tg crashed:\n%s", &p.output)
+	}
+	c.until("its children have ended", func() bool { return !c.groupIsRunning(p.Process.Pid) })
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}
+
+// Each round kills tg a seeded time after a step has begun: the fetch, the copy, init, a preview, an apply,
+// and the creation of an object that the state does not hold yet.
 func TestKilledAtRandomMoments(t *testing.T) {
 	t.Parallel()
 	files := smallStack("git::file://WORK/module?ref=main", "true")
+	files["module/main.tf"] = countedModule
 	for i := range 200 {
 		files[fmt.Sprintf("module/data/%d.txt", i)] = "data"
 	}
@@ -110,20 +169,26 @@ func TestKilledAtRandomMoments(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(1, 2))
 	args := "run-all apply --propagate -lock-timeout=60s --tf-path " + c.path("bin/terraform")
-	for _, sign := range []string{".home/.cache/tg/*", "live/*/.terragrunt-cache/*/*/data", "in-init", "in-preview", "in-apply"} {
-		p := c.start(c.command("live", args))
-		c.until("there is "+sign, func() bool {
-			found, _ := filepath.Glob(c.path(sign))
-			return len(found) > 0
-		})
-		time.Sleep(time.Duration(random.IntN(40)) * time.Millisecond)
-		c.must(p.Process.Kill())
-		c.wait(p)
-		c.until("its children have ended", func() bool { return !c.groupIsRunning(p.Process.Pid) })
+	for _, sign := range []string{".home/.cache/tg/*", "live/*/.terragrunt-cache/*/*/data", "in-init", "in-preview", "in-apply", "created-[ab]", "created-c"} {
+		c.killAfter(args, sign, time.Duration(random.IntN(40))*time.Millisecond)
 	}
 	c.finishes(args)
-	if created := strings.Fields(c.read("created")); len(created) < 3 {
-		t.Errorf("only %q were created", created)
+	if got, want := c.creations(), map[string]int{"a": 1, "b": 1, "c": 1}; !maps.Equal(got, want) {
+		t.Errorf("the units created %v objects, want %v: a state was lost", got, want)
+	}
+}
+
+// A stack that has lost a state still finishes, and then plans no change. This shows that the count of creations notices the loss.
+func TestALostStateShowsAsASecondCreation(t *testing.T) {
+	t.Parallel()
+	files := smallStack("../../module", "true")
+	files["module/main.tf"] = countedModule
+	c := newCheckout(t, files)
+	c.killAfter("run-all apply", "created-b", 0)
+	c.must(os.Remove(c.path("state/b.tfstate")))
+	c.finishes("run-all apply")
+	if got, want := c.creations(), map[string]int{"a": 1, "b": 2, "c": 1}; !maps.Equal(got, want) {
+		t.Errorf("the units created %v objects, want %v", got, want)
 	}
 }
 

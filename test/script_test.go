@@ -49,26 +49,45 @@ func setUpScript(env *testscript.Env) error {
 	return errors.Join(os.Mkdir(bin, 0o755), os.WriteFile(filepath.Join(bin, "terraform"), []byte(shim), 0o755))
 }
 
-func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
-	return map[string]func(*testscript.TestScript, bool, []string){
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
+func scriptCommands() map[string]scriptCommand {
+	return map[string]scriptCommand{
 		// tg ARGS: runs tg. With "!" it must exit 1.
 		"tg": func(ts *testscript.TestScript, negated bool, args []string) {
 			runTG(ts, map[bool]int{true: 1}[negated], args)
 		},
 		// tgexit CODE ARGS: runs tg, which must exit with that code.
-		"tgexit": func(ts *testscript.TestScript, _ bool, args []string) {
-			code, err := strconv.Atoi(args[0])
+		"tgexit": exact("tgexit CODE ARGS", func(ts *testscript.TestScript, first string, args []string) {
+			code, err := strconv.Atoi(first)
 			ts.Check(err)
-			runTG(ts, code, args[1:])
-		},
+			runTG(ts, code, args)
+		}),
 		// ran COMMAND [UNIT...]: in the last tg, Terraform ran that command once in just these units, in any order.
-		"ran": func(ts *testscript.TestScript, _ bool, args []string) {
-			expectUnits(ts, slices.Sorted(slices.Values(calls(ts, args[0]))), slices.Sorted(slices.Values(args[1:])))
-		},
+		// With no unit, it ran nowhere.
+		"ran": exact("ran COMMAND [UNIT...]", func(ts *testscript.TestScript, command string, units []string) {
+			expectUnits(ts, slices.Sorted(slices.Values(calls(ts, command))), slices.Sorted(slices.Values(units)))
+		}),
 		// ranorder COMMAND UNIT...: the same, in this order.
-		"ranorder": func(ts *testscript.TestScript, _ bool, args []string) { expectUnits(ts, calls(ts, args[0]), args[1:]) },
+		"ranorder": exact("ranorder COMMAND UNIT...", func(ts *testscript.TestScript, command string, units []string) {
+			expectUnits(ts, calls(ts, command), units)
+		}),
 		// json FILE PATH JSON: the value at PATH (".a[0].b", or "" for all) in FILE, which may be stdout, equals JSON.
 		"json": expectJSON,
+	}
+}
+
+// exact makes a command that states one exact result. It refuses "!", because
+// "any result but this one" would hold for nearly every fault.
+func exact(usage string, check func(ts *testscript.TestScript, first string, rest []string)) scriptCommand {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if negated {
+			ts.Fatalf(`%q takes no "!": state the result that you expect`, usage)
+		}
+		if len(args) == 0 {
+			ts.Fatalf("usage: %s", usage)
+		}
+		check(ts, args[0], args[1:])
 	}
 }
 
