@@ -154,8 +154,12 @@ func (a Artifacts) Manifest() (*Manifest, error) {
 		return nil, err
 	}
 	m := &Manifest{}
-	if err := json.Unmarshal(text, m); err != nil || m.Version != manifestVersion {
-		return nil, fmt.Errorf("%s is damaged, or from another version of tg. Start a new pipeline.", path)
+	err = json.Unmarshal(text, m) // It sets the version even if another field has a new type.
+	switch {
+	case m.Version > manifestVersion:
+		return nil, fmt.Errorf("%s has format %d, and this tg knows format %d. Give every job the same version of tg, and start a new pipeline.", path, m.Version, manifestVersion)
+	case err != nil || m.Version != manifestVersion:
+		return nil, fmt.Errorf("%s is damaged. Start a new pipeline.", path)
 	}
 	return m, m.fits()
 }

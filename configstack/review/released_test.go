@@ -105,3 +105,21 @@ func TestReleasedValuesKeepTheirMeaning(t *testing.T) {
 		t.Errorf("the digest is %s (%v), and was stored as %s", got, err, stamp.Reads[0].Digest)
 	}
 }
+
+// tg never reads a summary, so this holds that today's types still have a place for all that a release wrote.
+func TestReleasedSummaryOpens(t *testing.T) {
+	stored, err := os.ReadFile("../../test/testdata/released/v1/summary.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var read struct {
+		Units   []Unit
+		Removed []Retained
+	}
+	if err := json.Unmarshal(stored, &read); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := renderJSON(&Summary{Units: read.Units, Retained: read.Removed}); err != nil || string(again) != string(stored) {
+		t.Errorf("it was stored as\n%s\nand read as\n%s (%v)", stored, again, err)
+	}
+}

@@ -23,6 +23,8 @@ type folder struct {
 	dir string
 	// files are by their slash-separated names.
 	files map[string]file
+	// earlier names the files that the last generation wrote.
+	earlier []string
 }
 
 // A file holds text, or if that is nil is copied from a path.
@@ -31,6 +33,8 @@ type file struct {
 	text []byte
 	mode fs.FileMode
 }
+
+const manifestVersion = 1
 
 // A manifest names the files that were generated in a folder, so that those which leave the source are removed.
 type manifest struct {
@@ -51,6 +55,9 @@ func newFolder(component config.Component, from origin) (folder, error) {
 		return folder{}, err
 	}
 	f := folder{dir: component.Dir, files: map[string]file{}}
+	if f.earlier, err = readManifest(f.dir); err != nil {
+		return folder{}, err
+	}
 	for _, each := range listed {
 		if each.Info.IsDir() {
 			continue
@@ -87,11 +94,11 @@ func (f folder) write() error {
 	if err := os.MkdirAll(f.dir, 0o755); err != nil {
 		return err
 	}
-	before, names := f.readManifest(), f.names()
-	if err := f.writeManifest(slices.Concat(before, names)); err != nil {
+	names := f.names()
+	if err := f.writeManifest(slices.Concat(f.earlier, names)); err != nil {
 		return err
 	}
-	for _, name := range before {
+	for _, name := range f.earlier {
 		if !f.has(name) && filepath.IsLocal(name) && !isState(filepath.Join(f.dir, name)) {
 			if err := util.RemoveIfExists(filepath.Join(f.dir, name)); err != nil {
 				return err
@@ -130,18 +137,24 @@ func (f file) write(path string) (err error) {
 	return util.WriteFile(path, f.text, f.mode)
 }
 
-// readManifest takes one that it cannot read as empty, which only leaves files behind.
-func (f folder) readManifest() []string {
+// readManifest takes a missing or damaged manifest as empty, which only leaves files behind.
+// It refuses one from a newer tg, which would lose what it had noted there.
+func readManifest(dir string) ([]string, error) {
 	var m manifest
-	text, _ := os.ReadFile(filepath.Join(f.dir, unit.StackManifestName))
-	if json.Unmarshal(text, &m) != nil || m.Version != 1 {
-		return nil
+	path := filepath.Join(dir, unit.StackManifestName)
+	text, _ := os.ReadFile(path)
+	err := json.Unmarshal(text, &m) // It sets the version even if another field has a new type.
+	switch {
+	case m.Version > manifestVersion:
+		return nil, fmt.Errorf(`%s has format %d, and this tg knows format %d. Use a newer tg, or run "tg stack clean" first.`, path, m.Version, manifestVersion)
+	case err != nil || m.Version != manifestVersion:
+		return nil, nil
 	}
-	return m.Files
+	return m.Files, nil
 }
 
 func (f folder) writeManifest(names []string) error {
-	text, err := json.Marshal(manifest{Version: 1, Files: slices.Compact(slices.Sorted(slices.Values(names)))})
+	text, err := json.Marshal(manifest{Version: manifestVersion, Files: slices.Compact(slices.Sorted(slices.Values(names)))})
 	if err != nil {
 		return err
 	}

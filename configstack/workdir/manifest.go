@@ -57,7 +57,7 @@ func Open(root string) (*Folder, error) {
 		return nil, err
 	}
 	// A manifest that a power cut left empty counts as none: everything is copied again.
-	if f.foreign = json.Unmarshal(text, &f.manifest) != nil; f.foreign {
+	if f.foreign = json.Unmarshal(text, &f.manifest) != nil && f.manifest.Version <= manifestVersion; f.foreign {
 		f.manifest = manifest{Version: manifestVersion}
 	}
 	if f.manifest.Version != manifestVersion {
