@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -52,4 +53,25 @@ func TestTranscriptKeepsOrderPastItsMemory(t *testing.T) {
 	if err != nil || got.String() != want.String() || !held.empty() {
 		t.Errorf("replayed %d bytes of %d, or in another order: %v", got.Len(), want.Len(), err)
 	}
+}
+
+// FuzzDefuser holds that no command of a CI service gets through, wherever the writes are cut, and that only spaces are added.
+func FuzzDefuser(f *testing.F) {
+	for _, seed := range []string{"::error::x", "a\r \t:::b", "###[group]", "section_start:1:a section_end:"} {
+		f.Add(seed, uint(1))
+	}
+	commands := map[Service]*regexp.Regexp{
+		GitHub: regexp.MustCompile(`(^|[\r\n])[\s\p{Z}]*::|##\[`),
+		GitLab: regexp.MustCompile(`section_(start|end):`),
+	}
+	f.Fuzz(func(t *testing.T, text string, cut uint) {
+		cut %= uint(len(text) + 1)
+		for service, command := range commands {
+			d := &defuser{service: service}
+			got := string(d.defuse([]byte(text[:cut]))) + string(d.defuse([]byte(text[cut:])))
+			if command.MatchString(got) || strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(text, " ", "") {
+				t.Fatalf("%q cut at %d gives %q", text, cut, got)
+			}
+		}
+	})
 }

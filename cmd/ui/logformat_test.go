@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 )
@@ -24,4 +26,32 @@ func TestCustomLogFormat(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", text, got, want)
 		}
 	}
+}
+
+// FuzzCustomLogFormat holds that a format is refused or can be used, that text outside
+// placeholders stays as it is, and that escape=json makes any message a JSON string.
+func FuzzCustomLogFormat(f *testing.F) {
+	for _, seed := range []string{"%msg(case=capitalize,width=3,align=center)", "%level(format=short)%%%t", `%(content="a)",escape=json)`, "%time(format=Y)", "%x", "plain", "%msg(width=99999999999)"} {
+		f.Add(seed, "é \"x\"\n")
+	}
+	f.Fuzz(func(t *testing.T, text, message string) {
+		r := record{level: "info", unit: "vpc", message: message}
+		format, err := CustomLogFormat(text)
+		switch {
+		case err != nil && !strings.HasPrefix(err.Error(), "--log-custom-format: "):
+			t.Fatalf("the error for %q does not name the flag: %v", text, err)
+		case err == nil:
+			start, _, _ := strings.Cut(text, "%")
+			if got := format(&Terminal{}, r); !strings.HasPrefix(got, start) {
+				t.Fatalf("%q gives %q", text, got)
+			}
+		}
+		quote, err := CustomLogFormat(`"%msg(escape=json)"`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := quote(&Terminal{}, r); !json.Valid([]byte(got)) {
+			t.Fatalf("%q is escaped as %s", message, got)
+		}
+	})
 }
