@@ -42,7 +42,7 @@ func completionCommand() *command {
 
 // completeCommand answers the completion scripts. Its operands are the words after "tg", up to the cursor.
 func completeCommand() *command {
-	return &command{Name: "__complete", Operands: "-- WORDS", Hidden: true, Flags: unitFlags, Run: func(in *invocation) error {
+	return &command{Name: "__complete", Usage: "answer the completion scripts", Operands: "-- WORDS", Hidden: true, Flags: unitFlags, Run: func(in *invocation) error {
 		typed := program().ParsePartial(in.operands())
 		if dir := typed.Text(flagWorkingDir); dir != "" {
 			in.workingDir = util.Resolve(in.processDir, dir)

@@ -63,7 +63,7 @@ func (in *invocation) wantsEngines() bool {
 // unsupportedCommand stands for a command of Terragrunt's that tg does not have.
 func unsupportedCommand(name, instead string) *command {
 	return &command{
-		Name: name, Hidden: true, PassesOn: true, Operands: "...",
+		Name: name, Usage: "unsupported: an error. " + instead, Hidden: true, PassesOn: true, Operands: "...",
 		Run: func(*invocation) error { return fmt.Errorf("tg lacks Terragrunt's %s. %s", name, instead) },
 	}
 }

@@ -11,7 +11,8 @@ import (
 
 func legacyGroupsCommand() *command {
 	return &command{
-		Name: "output-module-groups", Hidden: true, Operands: "[apply|destroy]", Flags: slices.Concat(filterFlags, unitFlags),
+		Name: "output-module-groups", Usage: "as dag groups, in the JSON of Terragrunt 0.x",
+		Hidden: true, Operands: "[apply|destroy]", Flags: slices.Concat(filterFlags, unitFlags),
 		Run: func(in *invocation) error {
 			order := strings.Join(in.operands(), " ")
 			if !slices.Contains([]string{"", "apply", "destroy"}, order) {

@@ -39,6 +39,8 @@ type Spelling struct {
 	Value string
 	// Negated says that the spelling is a switch with the opposite meaning of the flag.
 	Negated bool
+	// Own says that Terragrunt 0.x never had the spelling: it is a flag of tg's own, in the old style.
+	Own bool
 }
 
 // WithDefaults returns the spelling with Flag and Variable filled in.

@@ -39,12 +39,14 @@ type site struct {
 	index, base *url.URL
 }
 
-func (t Tool) variable(suffix string) string {
-	return "TG_" + strings.ToUpper(string(t)) + "_" + suffix
+// siteVariables are the variables that replace a tool's site, and the key that signs its releases.
+var siteVariables = map[Tool]struct{ mirror, signingKey string }{
+	Terraform: {"TG_TERRAFORM_MIRROR", "TG_TERRAFORM_SIGNING_KEY"},
+	Tofu:      {"TG_TOFU_MIRROR", "TG_TOFU_SIGNING_KEY"},
 }
 
 func (r *Resolver) site(tool Tool) (site, error) {
-	mirror := r.opts.Env.Get(tool.variable("MIRROR"))
+	mirror := r.opts.Env.Get(siteVariables[tool].mirror)
 	official := "https://releases.hashicorp.com"
 	if tool == Tofu {
 		official = "https://github.com/opentofu/opentofu/releases/download"
@@ -52,7 +54,7 @@ func (r *Resolver) site(tool Tool) (site, error) {
 	base, err := url.Parse(cmp.Or(mirror, official))
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http":
-		return site{}, fmt.Errorf("%s must be a URL that starts with https:// or http://", tool.variable("MIRROR"))
+		return site{}, fmt.Errorf("%s must be a URL that starts with https:// or http://", siteVariables[tool].mirror)
 	case tool == Terraform:
 		return site{tool, base.JoinPath("terraform", "index.json"), base.JoinPath("terraform")}, nil
 	case mirror != "":
@@ -126,7 +128,7 @@ func indexNames(tool Tool, data []byte) ([]string, error) {
 }
 
 func (r *Resolver) signingKeys(tool Tool) (openpgp.EntityList, error) {
-	armored, variable := hashicorpKey, tool.variable("SIGNING_KEY")
+	armored, variable := hashicorpKey, siteVariables[tool].signingKey
 	if tool == Tofu {
 		armored = opentofuKey
 	}
@@ -189,7 +191,7 @@ func (r *Resolver) verify(ctx context.Context, s site, at *url.URL, signed []byt
 		return fmt.Errorf("cannot read the signature: %w", err)
 	}
 	if _, err := openpgp.CheckDetachedSignature(keys, bytes.NewReader(signed), bytes.NewReader(signature), nil); err != nil {
-		return fmt.Errorf("the signature %s is not valid (%w); if the publisher's key has changed, set %s", shown(at), err, s.tool.variable("SIGNING_KEY"))
+		return fmt.Errorf("the signature %s is not valid (%w); if the publisher's key has changed, set %s", shown(at), err, siteVariables[s.tool].signingKey)
 	}
 	return nil
 }
