@@ -1,6 +1,5 @@
-// Package remote describes where Terraform keeps a state, gives that
-// description to Terraform, and reads states. It links no cloud SDK: the
-// clients are behind remote/cloud.
+// Package remote describes where Terraform keeps a state, passes that description to Terraform, and
+// parses states. It imports no cloud SDK: the clients are in remote/cloud.
 package remote
 
 import (
@@ -73,8 +72,8 @@ func (b Backend) TerraformKeys() []string {
 	return slices.Sorted(maps.Keys(settings))
 }
 
-// terraformSettings is Config without the keys that only describe a bootstrap.
-// Every other key passes, known or not.
+// terraformSettings returns Config without the keys that only tg's bootstrap reads.
+// Every other key goes to Terraform, even one that tg does not know.
 func (b Backend) terraformSettings() map[string]cty.Value {
 	settings := maps.Clone(b.Config)
 	for _, key := range bootstrapKeys(b.Type) {

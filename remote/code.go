@@ -118,7 +118,8 @@ func (b Backend) skeleton() (file *hclwrite.File, terraform, backend *hclwrite.B
 	return file, terraform, terraform.AppendNewBlock("backend", []string{b.kind()}).Body()
 }
 
-// The names "default" are recorded in encrypted states, so they cannot change.
+// appendEncryption writes OpenTofu's encryption block. Its key provider and its method must
+// stay named "default", because encrypted states record those names.
 func (b Backend) appendEncryption(terraform *hclwrite.Body) error {
 	provider := Backend{Config: b.Encryption}.Text("key_provider")
 	if !hclsyntax.ValidIdentifier(provider) {

@@ -14,8 +14,8 @@ var (
 	ErrNoBucket = errors.New("the bucket does not exist")
 )
 
-// Unsure returns an error that is ErrUnsure and reads as its cause alone, for
-// callers that cannot ask Terraform and must show it.
+// Unsure returns an error that matches ErrUnsure. Its message is only the given cause,
+// because a caller that cannot ask Terraform shows it to the user.
 func Unsure(format string, args ...any) error { return unsureError{fmt.Errorf(format, args...)} }
 
 type unsureError struct{ error }

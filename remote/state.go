@@ -26,7 +26,8 @@ type State struct {
 	Sensitive map[string]bool
 	// Resources counts the managed resources that have an instance. ParseOutputs does not set it.
 	Resources int
-	// DefaultProviders holds the types of the root module's providers without an alias that those belong to.
+	// DefaultProviders holds the type of each default (unaliased) provider
+	// configuration of the root module that one of those resources uses.
 	DefaultProviders map[string]bool
 }
 
@@ -47,7 +48,8 @@ func ReadLocalState(path string) (State, error) {
 	return state, nil
 }
 
-// LocalStateWriter returns the version that wrote a state file. It reads no further than that.
+// LocalStateWriter returns the terraform_version in a state file. It
+// stops reading there, because a state can be large.
 func LocalStateWriter(path string) (version string, err error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -146,7 +148,7 @@ func ParseOutputs(data []byte) (State, error) {
 	return state, nil
 }
 
-// typedValue gives no cause, because that may quote a sensitive value.
+// typedValue decodes an output's value. It returns no error, because the message could quote a sensitive value.
 func typedValue(valueJSON, typeJSON []byte) (value cty.Value, ok bool) {
 	// cty panics on some impossible values, such as a list of mixed types.
 	defer func() { _ = recover() }()
@@ -180,7 +182,7 @@ func (s *State) readResource(decoder *jsontext.Decoder) error {
 		return err
 	}
 	s.Resources++
-	// Others are module.a.provider["…"] and provider["…"].alias.
+	// This leaves out module.a.provider["…"] and provider["…"].alias.
 	if source, ok := strings.CutSuffix(provider, `"]`); ok && strings.HasPrefix(source, `provider["`) {
 		if s.DefaultProviders == nil {
 			s.DefaultProviders = map[string]bool{}

@@ -6,18 +6,18 @@ import (
 	"os/exec"
 )
 
-// A guardian is a child that outlives a tg that is killed outright, and then sends one SIGTERM
-// to each process on the last line that it was given. It is nil where there is no shell.
+// A guardian is a helper process that stops Terraform cleanly if tg is killed with SIGKILL. When its stdin closes,
+// it sends one SIGTERM to each process ID on the last line that it has read. It is nil where there is no shell.
 //
-// Linux's own signal for a parent's death will not do: it comes again for each
-// thread of tg that ends, and at a second one Terraform drops its state.
+// Linux's PR_SET_PDEATHSIG cannot do this: it sends a signal for each thread of tg that ends,
+// and after a second signal Terraform exits without saving its state.
 type guardian struct{ stdin io.WriteCloser }
 
 func startGuardian() *guardian {
 	if !canShelter {
 		return nil
 	}
-	// The signals that tg handles, it passes on itself.
+	// The guardian ignores the signals that tg handles, because tg forwards those itself.
 	cmd := exec.Command("/bin/sh", "-c", `trap '' INT TERM HUP; ids=; while read -r line; do ids=$line; done; [ -z "$ids" ] || kill -TERM $ids`)
 	stdin, err := cmd.StdinPipe()
 	if err != nil || cmd.Start() != nil {
@@ -27,7 +27,8 @@ func startGuardian() *guardian {
 	return &guardian{stdin}
 }
 
-// updateGuardian names the children that hold state and have had no signal. The caller holds mu.
+// updateGuardian sends the guardian the IDs of the children that hold state
+// and have not had a signal yet. The caller holds mu.
 func (r *Runner) updateGuardian() {
 	if r.guardian == nil {
 		return

@@ -13,14 +13,15 @@ const (
 	// pipeGrace is how long more output is awaited after a child has ended. A hook
 	// may leave a daemon behind that holds the pipe open for good.
 	pipeGrace = 5 * time.Second
-	// graceSteps is more than the writes that it takes to empty a child's pipes.
+	// graceSteps divides pipeGrace into steps, each of which waits for a write in progress. There are more
+	// steps than it takes writes to empty a child's pipes, so a slow reader loses nothing.
 	graceSteps = 50
 )
 
 type relayBuffer [32 << 10]byte
 
-// A relay copies a child's output to the streams that are not files. os/exec would
-// drop what is left after a fixed time, even if it is only the reader that is slow.
+// A relay copies a child's output to writers that are not files. os/exec's own copying would drop the
+// rest of the output after WaitDelay, even when the delay is only a slow reader's.
 type relay struct {
 	readingEnds, writingEnds []*os.File
 	targets                  []io.Writer
@@ -36,7 +37,7 @@ type relay struct {
 // newRelay gives cmd its pipes. Call begin once it has started, or has failed to.
 func newRelay(cmd *exec.Cmd, buffers *sync.Pool) (*relay, error) {
 	r := &relay{buffers: buffers}
-	// One writer for both gets one pipe, which keeps their order.
+	// If stdout and stderr are the same writer, they share one pipe, which keeps their order.
 	joined := reflect.ValueOf(cmd.Stdout).Comparable() && cmd.Stdout == cmd.Stderr
 	for _, stream := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
 		if _, direct := (*stream).(*os.File); direct || *stream == nil {
@@ -48,7 +49,8 @@ func newRelay(cmd *exec.Cmd, buffers *sync.Pool) (*relay, error) {
 			return nil, err
 		}
 		r.readingEnds, r.writingEnds, r.targets = append(r.readingEnds, reading), append(r.writingEnds, writing), append(r.targets, *stream)
-		if *stream = writing; joined {
+		*stream = writing
+		if joined {
 			cmd.Stderr = writing
 		}
 	}
@@ -64,14 +66,15 @@ func (r *relay) begin() {
 				buffer = new(relayBuffer)
 			}
 			defer r.buffers.Put(buffer)
-			// A file would copy itself, through a buffer of its own.
+			// The wrapper hides the file's WriteTo method, which would allocate a buffer of its own.
 			_, _ = io.CopyBuffer(relayWriter{r, r.targets[i]}, struct{ io.Reader }{reading}, buffer[:])
 			_ = reading.Close()
 		})
 	}
 }
 
-// A relayWriter never fails, because a closed pipe would kill the child.
+// A relayWriter keeps the first write error for later and reports success,
+// because closing the pipe would kill the child with SIGPIPE.
 type relayWriter struct {
 	relay *relay
 	to    io.Writer
@@ -86,8 +89,8 @@ func (w relayWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// wait returns at the end of the output, or after pipeGrace, which does not
-// pass while a write is held up. Nothing is written afterwards.
+// wait returns when the output has ended, or after pipeGrace. Time spent in a blocked
+// write does not count. Nothing is written after it has returned.
 func (r *relay) wait() error {
 	copied := make(chan struct{})
 	go func() {

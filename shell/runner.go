@@ -27,7 +27,8 @@ type Command struct {
 	Env            util.Env
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// HoldsState is for a program that must never be cut off: see shelter and guardian.
+	// HoldsState marks a program that may lose state if it is stopped abruptly. It
+	// then gets the protection of shelter and of the guardian.
 	HoldsState bool
 }
 
@@ -79,7 +80,7 @@ type Runner struct {
 func (r *Runner) Ended() int64 { return r.ended.Load() }
 
 type child struct {
-	// holdsState also means that it ignores SIGHUP.
+	// holdsState is Command.HoldsState. Such a child is started with SIGHUP ignored.
 	holdsState bool
 	// stopping is set once a signal has reached it.
 	stopping bool

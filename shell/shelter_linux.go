@@ -7,17 +7,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// canShelter says whether a child can outlive tg long enough to stop in good order.
+// canShelter says whether, on this system, a child can outlive a killed tg long enough to stop cleanly.
 const canShelter = true
 
-// shelterPipeSize is room for what a program says while it stops.
+// shelterPipeSize makes room for what a program prints while it stops, when tg is no longer there to read it.
 const shelterPipeSize = 256 << 10
 
-// shelter has cmd hold the reading ends of its own pipes. If tg is killed
-// outright, its next line of output would otherwise kill it.
+// shelter makes cmd inherit the reading ends of its own output pipes. Otherwise, once tg
+// is killed, the child's next write would kill it with SIGPIPE.
 func shelter(cmd *exec.Cmd, readingEnds []*os.File) {
 	for _, end := range readingEnds {
-		_, _ = unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ, shelterPipeSize) // The usual size serves too.
+		_, _ = unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ, shelterPipeSize) // If this fails, the default size is usually enough.
 	}
 	cmd.ExtraFiles = readingEnds
 }

@@ -16,7 +16,8 @@ import (
 var ErrInterrupted = errors.New("interrupted")
 
 const (
-	// witnessDelay is how long a sender that signals each process in turn gets to reach the witness.
+	// witnessDelay is how long tg waits for a signal to reach the witness too,
+	// because some senders signal each process in turn.
 	witnessDelay = 250 * time.Millisecond
 	// witnessPatience bounds the wait for a witness that neither answers nor dies.
 	witnessPatience = 10 * time.Second
@@ -101,12 +102,12 @@ func (r *Runner) forward(received os.Signal) {
 	r.updateGuardian()
 }
 
-// A witness is an idle child that dies of any signal. If it dies when tg gets
-// one, the other children got that signal too. It is nil where there is no cat.
+// A witness is an idle "cat" in tg's process group, which dies of any signal. If it dies when tg gets a signal,
+// that signal went to the whole group, and the other children have it already. It is nil where there is no cat.
 type witness struct {
 	process *os.Process
 	stdin   io.WriteCloser
-	// echoes has a value for each byte that it gives back, and is closed when it has died.
+	// echoes receives a value for each byte that cat copies back, and is closed when cat has died.
 	echoes chan struct{}
 }
 
@@ -131,8 +132,9 @@ func startWitness() *witness {
 	return w
 }
 
-// died asks the witness to answer, which it cannot with a signal pending.
-// Time alone proves nothing: on a busy machine it may be slow to die.
+// died reports whether a signal has killed the witness. It asks for an echo, which a
+// process with a fatal signal pending cannot give. Waiting alone would prove nothing,
+// because on a busy machine the witness may be slow to die.
 func (w *witness) died() bool {
 	if w == nil {
 		return false

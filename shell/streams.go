@@ -12,10 +12,11 @@ type Streams struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Log            logrus.FieldLogger
-	// Mask has the CI service hide a secret in its log. It is nil where there is none that can.
+	// Mask asks the CI service to hide a secret in its log. It is nil if there is no service that can.
 	Mask func(secret string)
 	// Interactive says that Stdin is a terminal.
 	Interactive bool
-	// Lend, if set, gives a Stderr to a program that may ask a question, until done is called.
+	// Lend, if set, returns a stderr for a program that may prompt the
+	// user. The program may use it until done is called.
 	Lend func() (stderr io.Writer, done func())
 }

@@ -42,7 +42,7 @@ func (t *Tail) String() string {
 	return string(t.data[max(0, len(t.data)-tailSize):])
 }
 
-// A LineWriter hands on whole lines, without their newline.
+// A LineWriter passes each complete line to a function, without its newline.
 type LineWriter struct {
 	mu      sync.Mutex
 	emit    func(line []byte)
@@ -66,7 +66,7 @@ func (w *LineWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Flush hands on a last line that had no newline.
+// Flush passes on a last line that has no newline.
 func (w *LineWriter) Flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -31,8 +31,8 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-// WriteRemakable is a quicker WriteFile for a file that the next run makes again
-// if it finds only a part: where there is none yet, it is written in place.
+// WriteRemakable is a faster WriteFile for a file that the next run can regenerate. A
+// new file is written in place, so a crash may leave it incomplete.
 func WriteRemakable(path string, data []byte, mode fs.FileMode) error {
 	file, err := create(path, mode)
 	if err != nil {
@@ -58,8 +58,8 @@ func RemoveIfExists(path string) error {
 	return nil
 }
 
-// WriteOutput writes a file that the user named. It goes through what is there,
-// which may be /dev/stdout, a pipe or a link, and makes the folders above it.
+// WriteOutput writes a file that the user has named, and creates its parent directories. It writes into an
+// existing file and does not replace it, because that may be /dev/stdout, a pipe or a symlink.
 func WriteOutput(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

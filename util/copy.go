@@ -30,7 +30,8 @@ func CopyFile(from, to string, mode fs.FileMode) error {
 	return errors.Join(err, target.Close())
 }
 
-// open and create pass O_NONBLOCK, which spares four system calls, and the wait for a writer at a named pipe.
+// open and create pass O_NONBLOCK. That saves four system calls in package
+// os, and keeps open from blocking on a named pipe.
 func open(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) }
 
 // create fails if there is anything at path.

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 )
 
-// Map calls f for each item, side by side, and returns the results in the items' order.
-// It has more workers than cores, because some wait for a command. They are
-// kept, because parsing grows a goroutine's stack, which is slow.
+// Map calls f for each item in parallel, and returns the results in the items' order. It has
+// more workers than cores, because some wait for a command. Each worker takes many items,
+// because parsing grows a new goroutine's stack, which is slow.
 func Map[Item, Result any](items []Item, f func(Item) Result) []Result {
 	results := make([]Result, len(items))
 	var next atomic.Int64

@@ -34,7 +34,8 @@ func RepoRoot(dir string) (root, resolved string, err error) {
 	return root, resolved, nil
 }
 
-// RepoRootFrom is RepoRoot by dir's own way up, with its symlinks kept.
+// RepoRootFrom returns the top of the git checkout as a path that goes up
+// from dir, so that symlinks in dir are not resolved.
 func RepoRootFrom(dir string) (string, error) {
 	root, resolved, err := RepoRoot(dir)
 	if err != nil {

@@ -36,9 +36,8 @@ func RemoveTree(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// DiscardStore removes a folder by way of a rename to dir.trash, so that an
-// interrupt leaves nothing in dir that looks whole and is not. It also removes
-// what such an interrupt left.
+// DiscardStore removes a directory. It first renames it to dir.trash, so that an interrupt cannot leave
+// half-deleted entries that look complete. It also removes a dir.trash that an earlier interrupt left.
 func DiscardStore(dir string) error {
 	trash := dir + ".trash"
 	if err := RemoveTree(trash); err != nil {

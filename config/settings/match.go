@@ -13,7 +13,7 @@ import (
 	"tg/util"
 )
 
-// A Unit is what decides which entries of the file apply to a unit. Its paths are absolute.
+// A Unit holds the facts about a unit that decide which entries of the file apply to it. Its paths are absolute.
 type Unit struct {
 	// Dir is the unit's path, which need not exist.
 	Dir string
@@ -39,8 +39,8 @@ type rank struct {
 	literals, wildcards int
 }
 
-// compare puts first the nearer folder, then a path before a glob, then the glob
-// that spells out more, then the one with fewer wildcards.
+// compare sorts the more specific rank first: the nearer directory, then a path before a glob,
+// then the glob with more literal text, then the one with fewer wildcards.
 func (r rank) compare(other rank) int {
 	return cmp.Or(r.up-other.up, r.glob-other.glob, other.literals-r.literals, r.wildcards-other.wildcards)
 }

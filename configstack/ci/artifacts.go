@@ -28,18 +28,18 @@ const (
 	workFactor = 12
 )
 
-// Artifacts is the files that the jobs of a run hand on, in the checkout of one job.
+// Artifacts are the files that the jobs of a pipeline pass to each other, as they lie in one job's checkout.
 type Artifacts struct {
 	dir string
 	key func() string
 }
 
-// OpenArtifacts takes the root of the checkout.
+// OpenArtifacts returns the artifacts of the checkout whose top directory is root.
 func OpenArtifacts(root string, env util.Env) Artifacts {
 	return Artifacts{filepath.Join(root, folder), func() string { return strings.TrimSpace(env.Get(KeyVariable)) }}
 }
 
-// CheckKey says what is wrong with the passphrase.
+// CheckKey returns an error if the passphrase in KeyVariable is not usable.
 func (a Artifacts) CheckKey() error {
 	if len(a.key()) < minKeyLength {
 		return fmt.Errorf(`a review holds secrets, so it is encrypted: give the pipeline a secret %s of at least %d characters, such as the output of "openssl rand -hex 32"`,
@@ -48,7 +48,8 @@ func (a Artifacts) CheckKey() error {
 	return nil
 }
 
-// gather unpacks the plans of the groups up to last into dir. It unpacks all that are there, even if some are not.
+// gather unpacks the plans of groups 1 to last into dir. If some are missing, it
+// still unpacks the others, and its error names the missing ones.
 func (a Artifacts) gather(m *Manifest, last int, dir review.Dir) error {
 	var missing []string
 	for group := 1; group <= last; group++ {
@@ -66,7 +67,8 @@ func (a Artifacts) gather(m *Manifest, last int, dir review.Dir) error {
 	return nil
 }
 
-// Plan calls plan with the earlier groups in dir, and saves what it adds there, after a failure too.
+// Plan unpacks the plans of the earlier groups into dir, calls plan, and saves the files that plan has added as
+// this job's artifact. It saves them even if plan fails, so that the summary can show the failure.
 func (a Artifacts) Plan(m *Manifest, group, part int, dir review.Dir, plan func() error) error {
 	name := partName(group, strconv.Itoa(part))
 	if err := errors.Join(util.RemoveIfExists(filepath.Join(a.dir, name)), a.gather(m, group-1, dir)); err != nil {
@@ -78,7 +80,7 @@ func (a Artifacts) Plan(m *Manifest, group, part int, dir review.Dir, plan func(
 	}
 	failure := plan()
 	files, err := filesIn(dir)
-	if err != nil || failure != nil && len(files) == len(earlier) { // A plan that could not start is a missing part.
+	if err != nil || failure != nil && len(files) == len(earlier) { // A plan that could not start saves nothing, so later jobs report it as missing.
 		return errors.Join(failure, err)
 	}
 	for file := range earlier {

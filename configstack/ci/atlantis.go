@@ -50,11 +50,11 @@ type atlantisStep struct {
 	Run string `yaml:"run"`
 }
 
-// An Atlantis writes an atlantis.yaml, with a project for each unit of a batch.
+// An Atlantis writes an atlantis.yaml with one project for each selected unit.
 type Atlantis struct {
-	// Origin is the arguments that generate it again.
+	// Origin holds the arguments of the tg command that generates the file again.
 	Origin []string
-	// Root is the repository's.
+	// Root is the top directory of the repository.
 	Root     string
 	Selected *configstack.Selected
 	// Flags go to every plan and apply.
@@ -71,7 +71,7 @@ func (a Atlantis) File(ctx context.Context) ([]byte, error) {
 		if a.Selected.Excluded[node] != "" {
 			continue
 		}
-		// A project's folder must be in the repository, which that of a generated unit is not.
+		// Atlantis needs a project's directory to be in the repository, and a generated unit's directory is not.
 		dir, flags := node.Dir, slices.Clone(a.Flags)
 		for _, stack := range generators(stacks, node) {
 			if util.Within(stack.Path, dir) {
@@ -118,7 +118,8 @@ func generators(stacks []*graph.Node, node *graph.Node) []*graph.Node {
 	})
 }
 
-// projectName keeps to the characters that Atlantis allows, and tells apart the paths that then look alike.
+// projectName returns a name made of the characters that Atlantis allows. Paths that
+// differ only in other characters still get different names.
 func projectName(path string) string {
 	name := regexp.MustCompile(`[^A-Za-z0-9_./-]`).ReplaceAllString(path, "_")
 	if name != path {
@@ -127,7 +128,8 @@ func projectName(path string) string {
 	return name
 }
 
-// whenModified returns patterns from dir for all that the unit reads, and all that its dependencies do.
+// whenModified returns the patterns, relative to dir, of the files whose change must
+// plan the unit again: those that it or its dependencies read.
 func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string, all, stacks []*graph.Node) []string {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
 	pattern := func(path string, extent configstack.Extent) string {

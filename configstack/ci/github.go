@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// GitHub is what only a GitHub workflow can be told.
+// GitHub holds the options that only a GitHub workflow has.
 type GitHub struct {
 	// Schedule is the cron line of a drift check.
 	Schedule string
@@ -75,7 +75,7 @@ type githubStep struct {
 	Run  string       `yaml:"run,omitempty"`
 }
 
-// githubInputs are those of all the actions in use.
+// githubInputs holds the "with" keys of all the actions that the workflow uses.
 type githubInputs struct {
 	FetchDepth    *int   `yaml:"fetch-depth,omitempty"`
 	Name          string `yaml:"name,omitempty"`
@@ -98,7 +98,8 @@ const run = ` + "`${context.serverUrl}/${context.repo.owner}/${context.repo.repo
 const linked = ` + "`${text}\\n\\n[The run](${run}) for ${context.payload.pull_request.head.sha}`" + `;
 await github.rest.issues.createComment({...context.repo, issue_number: context.issue.number, body: linked.length <= 65536 ? linked : text});`
 
-	// GitHub creates an environment that does not exist, with no rule, and lets the job through.
+	// If the environment does not exist, GitHub creates it without protection rules and
+	// runs the job. So the job checks for itself that someone approved.
 	githubApproval = `const {data} = await github.rest.actions.getReviewsForRun({...context.repo, run_id: context.runId});
 if (!data.some(review => review.state === 'approved')) {
   core.setFailed('No one has approved this plan. Give the environment of this job required reviewers, and run it again.');
@@ -145,7 +146,8 @@ func (g GitHub) check(p Pipeline) error {
 	return nil
 }
 
-// afterSuccessOf states a job's condition in full: by default a job is skipped after any skipped one, such as the plan of an empty group.
+// afterSuccessOf returns an explicit condition for running after job has succeeded. By default
+// GitHub skips a job after any skipped one, such as the plan of an empty group.
 func afterSuccessOf(job, condition string) string {
 	return fmt.Sprintf("${{ !cancelled() && needs.%s.result == 'success' && %s }}", job, condition)
 }
@@ -215,7 +217,8 @@ func (g GitHub) stageJob(p Pipeline, verb string, group int, artifacts string) g
 	return job
 }
 
-// planJob goes on after the job before it has failed, so that the summary has every unit that can be planned.
+// planJob returns a job that runs even if the one before it has failed, so
+// that the summary has every unit that can be planned.
 func (g GitHub) planJob(p Pipeline, group int, before string) githubJob {
 	const part = "${{ matrix.part }}"
 	job := g.stageJob(p, "plan", group, "part-*")

@@ -8,7 +8,8 @@ import (
 
 const gitlabMaxParallel = 200
 
-// Jobs are ordered by stages alone, so the limit on needs does not apply.
+// gitlabStages lists the stages. They alone order the jobs, so GitLab's
+// limit on the length of "needs" does not apply.
 type gitlabStages struct {
 	Stages []string `yaml:"stages,flow"`
 }
@@ -46,7 +47,8 @@ type gitlabArtifacts struct {
 	ExposeAs string          `yaml:"expose_as,omitempty"`
 }
 
-// A job's own token may not write notes. The other one goes to curl on stdin, because ps shows a command line.
+// gitlabComment needs TG_GITLAB_TOKEN, because a job's own token may not write comments. The
+// token goes to curl on stdin, because ps would show it on a command line.
 const gitlabComment = `if [ -z "${TG_GITLAB_TOKEN:-}" ]; then
   echo "Set TG_GITLAB_TOKEN to have the summary posted on the merge request."
 else
@@ -63,7 +65,8 @@ func GitLab(p Pipeline) ([]byte, error) {
 	if most := slices.Max(p.Stages); most > gitlabMaxParallel {
 		return nil, fmt.Errorf("--jobs: GitLab allows %d parallel jobs, and this would have %d", gitlabMaxParallel, most)
 	}
-	// A drift check has other names for its jobs and the same for its stages, so that one file can include both.
+	// A drift check has its own job names and the usual stage names, so that one
+	// .gitlab-ci.yml can include it beside the usual pipeline.
 	var jobs ordered[gitlabJob]
 	var stages, names []string
 	add := func(job gitlabJob) {
@@ -92,7 +95,7 @@ func GitLab(p Pipeline) ([]byte, error) {
 	}
 	add(summary)
 	if !p.Drift {
-		// A manual job holds the later stages back only if it may not fail.
+		// A manual job blocks the later stages only if allow_failure is false.
 		approve := newGitLabJob(p, "approve", refuseOutdated("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"), []string{"summary"})
 		approve.Rules[0].When = "manual"
 		approve.Environment = &gitlabEnvironment{p.Environment}
@@ -128,7 +131,7 @@ func gitlabStageJob(p Pipeline, verb string, group int, dependencies []string) g
 	return job
 }
 
-// annotated has a job's errors kept with their file and line, as a Code Quality report.
+// annotated makes a job publish its errors, with their files and lines, as a Code Quality report.
 func annotated(job gitlabJob) gitlabJob {
 	const report = folder + "/code-quality.json"
 	job.Script[0] += ` --code-quality-report "$PWD/` + report + `"`

@@ -20,7 +20,8 @@ import (
 	"tg/util"
 )
 
-// folder holds a run's artifacts, at the root of each job's checkout. Nothing in it is hidden or named after a unit.
+// folder holds a run's artifacts, at the top of each job's checkout. No
+// file in it has a leading dot or a unit's name.
 const folder = "tg-ci"
 
 const (
@@ -35,26 +36,28 @@ const (
 
 func partName(group int, part string) string { return fmt.Sprintf("plan-%d-%s.zip.age", group, part) }
 
-// A Manifest is the selection of one run. The first job makes it, and all the others keep to it.
+// A Manifest records which units a pipeline run has selected. The first job writes it, and
+// every later job uses it, so that all of them work on the same units.
 type Manifest struct {
 	Version int    `json:"version"`
 	Commit  string `json:"commit"`
 	Pins    []Pin  `json:"pins,omitempty"`
-	// Runners has the most runners of each of the pipeline's stages.
+	// Runners holds the maximum number of parallel jobs for each stage of the pipeline.
 	Runners []int      `json:"runners"`
 	Groups  [][]string `json:"groups"`
-	// Retained is here too, because a run that only removes units has no plan to say so.
+	// Retained repeats what the plans' records hold, because a run that only
+	// removes units has no plan that could report them.
 	Retained []review.Retained `json:"spared,omitempty"`
 }
 
-// A Pin is the commits that a range of the filters stood for when the run began.
+// A Pin holds a git range of the filters, and the commits that it meant when the run began.
 type Pin struct {
 	Written filter.Range `json:"written"`
 	Commits filter.Range `json:"commits"`
 }
 
-// NewManifest pins each range. It starts where the branches parted, so that what
-// others have merged since is not selected, and so not undone. base stands for the default branch.
+// NewManifest resolves each git range to commits. A range starts at the merge base, so that changes which others
+// have merged since are not selected, and therefore not undone. base, if set, replaces the default branch.
 func NewManifest(ctx context.Context, repo git.Repo, ranges []filter.Range, base string, runners []int) (m *Manifest, err error) {
 	m = &Manifest{Version: manifestVersion, Runners: runners}
 	if m.Commit, err = repo.Commit(ctx, "HEAD"); err != nil {
@@ -81,7 +84,8 @@ func NewManifest(ctx context.Context, repo git.Repo, ranges []filter.Range, base
 	return m, nil
 }
 
-// fetched prefers origin's branch: a runner has no local one, or an old one.
+// fetched returns the commit of ref. It prefers origin's branch, because on a
+// CI runner the local branch is missing or out of date.
 func fetched(ctx context.Context, repo git.Repo, ref string) (string, error) {
 	if !strings.HasPrefix(ref, "HEAD") {
 		if commit, err := repo.Commit(ctx, "refs/remotes/origin/"+ref); err == nil {
@@ -91,7 +95,8 @@ func fetched(ctx context.Context, repo git.Repo, ref string) (string, error) {
 	return repo.Commit(ctx, ref)
 }
 
-// Pinned returns the selection with commits for its refs and, once those are known, held to the manifest's groups.
+// Pinned returns the selection with its git ranges replaced by the pinned commits. Once
+// the manifest has groups, the selection must also agree with them.
 func (m *Manifest) Pinned(selection configstack.Selection) configstack.Selection {
 	selection.Agreed = m.Groups
 	selection.Filters = selection.Filters.WithRanges(func(written filter.Range) filter.Range {
@@ -141,7 +146,7 @@ func (a Artifacts) SaveManifest(m *Manifest) error {
 	return errors.Join(util.WriteOutput(filepath.Join(a.dir, manifestName), text), m.fits())
 }
 
-// Manifest returns what SaveManifest saved. Every later job starts here, so it checks the key too.
+// Manifest returns what SaveManifest saved. It also checks the passphrase, because every later job calls it first.
 func (a Artifacts) Manifest() (*Manifest, error) {
 	if err := a.CheckKey(); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Package ci writes pipelines for CI services, and holds what the jobs of one run hand to each other.
+// Package ci writes pipelines for CI services, and stores the files that the jobs of one run pass to each other.
 package ci
 
 import (
@@ -13,20 +13,20 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A Pipeline is a plan of a selection, an approval and the apply, for any service.
+// A Pipeline describes, for any CI service, the jobs that plan the selected units, wait for approval and apply.
 type Pipeline struct {
-	// Origin is the arguments that generate it again.
+	// Origin holds the arguments of the tg command that generates the file again.
 	Origin []string
-	// Dir is the working folder from the repository's root, with slashes.
+	// Dir is the working directory, relative to the top of the repository and with forward slashes.
 	Dir string
 	// Selection is the flags that choose the units.
 	Selection []string
-	// Stages has the most runners for each group.
+	// Stages holds the maximum number of parallel jobs for each group.
 	Stages []int
-	// Drift makes it a scheduled plan alone.
+	// Drift asks for a scheduled plan, with no approval and no apply.
 	Drift         bool
 	ApplyDeferred bool
-	// Environment is the service's name for what the approval protects.
+	// Environment names the CI service's deployment environment, which the approval protects.
 	Environment string
 	Runner      Runner
 }
@@ -38,7 +38,8 @@ type Runner struct {
 	Setup  []string
 }
 
-// Stages returns the runners for groups of these sizes, with spare stages up to least.
+// Stages returns the number of parallel jobs, at most jobs, for groups of these sizes. It adds spare
+// stages until there are least, so that the stack can grow without a new pipeline.
 func Stages(sizes []int, jobs, least int) []int {
 	stages := slices.Repeat([]int{jobs}, max(len(sizes), least, 1))
 	for i, size := range sizes {
@@ -47,7 +48,7 @@ func Stages(sizes []int, jobs, least int) []int {
 	return stages
 }
 
-// command returns a line of shell for one of tg's own jobs. tail is shell already.
+// command returns the shell command "tg ci VERB" with the pipeline's flags. tail is appended without quoting.
 func (p Pipeline) command(verb, tail string) string {
 	words := []string{"tg", "ci", verb}
 	if verb != "summary" {
@@ -66,7 +67,8 @@ func (p Pipeline) command(verb, tail string) string {
 	return strings.TrimSpace(shellLine(words...) + " " + tail)
 }
 
-// selectCommand takes the variable that names the branch to be merged into.
+// selectCommand returns the command of the first job. targetVariable names
+// the CI variable that holds the branch to merge into.
 func (p Pipeline) selectCommand(targetVariable string) string {
 	var stages []string
 	for _, runners := range p.Stages {
@@ -125,7 +127,7 @@ func (o ordered[T]) MarshalYAML() (any, error) {
 	return mapping, nil
 }
 
-// document writes mappings as one, under a comment that says how it was made.
+// document merges the mappings into one YAML document, under a comment that gives the command which generated it.
 func document(origin []string, mappings ...any) ([]byte, error) {
 	var text bytes.Buffer
 	breaks := regexp.MustCompile(`[\p{Cc}\p{Zl}\p{Zp}]`)

@@ -10,8 +10,9 @@ import (
 	"tg/util"
 )
 
-// Conclude joins the plans in dir, and writes their summary whatever has failed. Only a whole plan becomes
-// the review, which is all that the apply gets: a plan job that is run again later cannot change it.
+// Conclude collects the plans of all jobs in dir and writes their summary, even after a failure.
+// Only if every plan is there and succeeded does it pack them as the review. The apply reads nothing
+// else, so running a plan job again cannot change what was approved.
 func (a Artifacts) Conclude(dir review.Dir) (*review.Summary, error) {
 	summary, failure := a.join(dir)
 	if failure != nil && summary.Missing == 0 { // An empty summary would read as "nothing to do".
@@ -45,7 +46,7 @@ func (a Artifacts) join(dir review.Dir) (*review.Summary, error) {
 	return summary, errors.Join(failure, err)
 }
 
-// Changing names the units in which an apply may do something, or is "".
+// Changing returns the comma-separated paths of the units that an apply may change, or "" if there are none.
 func Changing(summary *review.Summary) string {
 	return unitsThat(summary, func(unit review.Unit) bool { return !unit.Quiet() })
 }

@@ -8,9 +8,9 @@ import (
 	"tg/config"
 )
 
-// Files returns those of some absolute paths that the queries select, in their
-// order. A name or a path matches the file itself, or the folder that holds it.
-// What takes a unit to decide, such as a graph expression, is an error.
+// Files returns the files that the queries select, in their given order. Their paths must be
+// absolute. A name or a path matches the file itself, or the directory that holds it. A term that
+// only a unit can match, such as a graph expression, is an error.
 func (qs Queries) Files(workingDir string, files []string) ([]string, error) {
 	for _, q := range qs {
 		for _, t := range q.terms {

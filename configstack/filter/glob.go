@@ -10,11 +10,11 @@ import (
 	"tg/util"
 )
 
-// A glob is Terragrunt's kind: "**" is any text, wherever it stands. So "a/**"
-// does not match "a", nor "**/a" match "a", as they do for doublestar.
+// A glob is a pattern with Terragrunt's rules, in which "**" matches any text wherever it
+// stands. Unlike in doublestar, neither "a/**" nor "**/a" matches "a".
 type glob struct {
 	*regexp.Regexp
-	// absolute and upward say where a path's pattern starts: at the top, or with "..".
+	// absolute and upward are set if a path's pattern starts with "/" or with "..".
 	absolute, upward bool
 }
 
@@ -68,7 +68,8 @@ func compilePath(pattern string) (glob, error) {
 
 func isUpward(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
 
-// matchPath takes an absolute path. A wildcard does not lead out of base.
+// matchPath reports whether an absolute path matches the pattern, which is
+// relative to base. A wildcard never matches a path outside base.
 func (g glob) matchPath(base, path string) bool {
 	if g.absolute {
 		return g.MatchString(filepath.ToSlash(path))
@@ -77,7 +78,8 @@ func (g glob) matchPath(base, path string) bool {
 	return isUpward(name) == g.upward && g.MatchString(name)
 }
 
-// matchFile lets "**/a.hcl" match that file in any folder, base and those above it too.
+// matchFile is matchPath, except that "**/a.hcl" matches that file in
+// any directory, including base and those above it.
 func (g glob) matchFile(base, path string) bool {
 	return g.matchPath(base, path) || g.MatchString(filepath.ToSlash(path))
 }

@@ -70,7 +70,7 @@ func parseTerm(text string) (term, error) {
 	return t, err
 }
 
-// steps takes no number, and 0 too, as no limit, like Terragrunt.
+// steps reads the depth of a graph expression. As in Terragrunt, both "" and "0" mean no limit.
 func steps(number string) int {
 	if n, err := strconv.Atoi(number); err == nil && n > 0 {
 		return n
@@ -112,7 +112,8 @@ func parseAtom(text string) (term, error) {
 
 func enclosed(text, closer string) (string, error) {
 	inner, after, closed := strings.Cut(text[1:], closer)
-	switch inner = strings.TrimSpace(inner); {
+	inner = strings.TrimSpace(inner)
+	switch {
 	case !closed:
 		return "", fmt.Errorf("%q is missing", closer)
 	case after != "":
@@ -135,7 +136,7 @@ func parseRange(text string) (term, error) {
 	return term{attribute: byChange, refs: refs}, nil
 }
 
-// ReadFile parses each line of a file, but for blank ones and those that start with "#".
+// ReadFile parses each line of a file as a query. It skips blank lines and those that start with "#".
 func ReadFile(path string, parse func(line string) (Query, error)) (Queries, error) {
 	text, err := util.ReadText(path)
 	if err != nil {
@@ -143,7 +144,8 @@ func ReadFile(path string, parse func(line string) (Query, error)) (Queries, err
 	}
 	var queries Queries
 	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		query, err := parse(line)

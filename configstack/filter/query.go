@@ -66,13 +66,14 @@ func Reading(pattern string) (Query, error) { return single(byReading, pattern) 
 // Affected returns the query for what has changed since the default branch.
 func Affected() Query { return Query{[]term{{attribute: byChange, refs: Range{To: "HEAD"}}}} }
 
-// Since returns the query for one unit, by its path as it is, if that has changed since a ref.
+// Since returns the query that selects one unit if it has changed since
+// ref. path is taken literally, not as a glob.
 func Since(ref, path string) Query {
 	exactly := glob{Regexp: regexp.MustCompile("^" + regexp.QuoteMeta(strings.ToValidUTF8(path, "\uFFFD")) + "$")}
 	return Query{[]term{{attribute: byPath, value: path, glob: exactly}, {attribute: byChange, refs: Range{ref, "HEAD"}}}}
 }
 
-// Internal returns the query for the units at or below the working folder.
+// Internal returns the query for the units at or below the working directory.
 func Internal() Query { return Query{[]term{{attribute: byExternal, value: "false"}}} }
 
 func single(kind attribute, value string) (Query, error) {
@@ -83,7 +84,8 @@ func single(kind attribute, value string) (Query, error) {
 func newTerm(kind attribute, value string) (t term, err error) {
 	t = term{attribute: kind, value: value}
 	oneOf := func(a, b string) error {
-		if t.value = strings.ToLower(value); t.value == a || t.value == b {
+		t.value = strings.ToLower(value)
+		if t.value == a || t.value == b {
 			return nil
 		}
 		return fmt.Errorf("%s is %s or %s, not %q", kind, a, b, value)
@@ -117,7 +119,7 @@ func (q Query) changeFirst(change func(*term)) Query {
 // Not negates the first term.
 func (q Query) Not() Query { return q.changeFirst(func(t *term) { t.negated = !t.negated }) }
 
-// WithDependencies makes the first term take its dependencies along, within so many steps.
+// WithDependencies makes the first term also select its dependencies, up to a depth of steps.
 func (q Query) WithDependencies(steps int) Query {
 	return q.changeFirst(func(t *term) { t.dependencies = steps })
 }
@@ -130,11 +132,11 @@ func (q Query) excludes() bool {
 	return len(q.terms) > 0 && !slices.ContainsFunc(q.terms, func(t term) bool { return !t.negated })
 }
 
-// Queries select the union of those that name something, less what the wholly
-// negative ones name. If there are only negative ones, they start from every unit.
+// Queries select every unit that one of the positive queries selects, minus the units that the purely
+// negative queries exclude. If all are negative, they start from every unit.
 type Queries []Query
 
-// split returns the queries that select, and one query for what the others leave.
+// split returns the positive queries, and one query for the units that no negative query excludes.
 func (qs Queries) split() (selecting Queries, kept Query) {
 	for _, q := range qs {
 		if q.excludes() {

@@ -28,8 +28,8 @@ func (qs Queries) WithRanges(replace func(Range) Range) Queries {
 	return replaced
 }
 
-// WhateverChanged returns queries without git ranges, which select every unit
-// of the working folder that these may select after some change.
+// WhateverChanged returns wider queries that have no git ranges. They select every unit of
+// the working directory that qs could select, whichever files change.
 func (qs Queries) WhateverChanged() (wide Queries) {
 	for _, q := range qs {
 		switch first := slices.IndexFunc(q.terms, func(t term) bool { return t.attribute == byChange }); {
@@ -38,7 +38,7 @@ func (qs Queries) WhateverChanged() (wide Queries) {
 		case q.excludes():
 		case Query{q.terms[:first]}.excludes():
 			wide = append(wide, Internal().And(Query{q.terms[:first]}))
-		default: // The terms after a range go too: their paths start from another folder.
+		default: // The terms after a range are dropped too, because their paths are relative to the repository.
 			wide = append(wide, Query{q.terms[:first]})
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"tg/util"
 )
 
-// A Stack answers what queries ask of units. It is asked only about the units
-// that are still in question, because most answers take an evaluation.
+// A Stack supplies the facts about units that queries need. It is asked only about the units that
+// earlier terms have not ruled out, because most answers require evaluating a unit.
 type Stack interface {
 	// Link makes the dependencies of these units known, to any depth.
 	Link(nodes []*graph.Node) error
@@ -32,13 +32,13 @@ type Reason struct {
 	Text string
 }
 
-// A ReasonKind is what a program may decide by. A Reason's text is only for people.
+// A ReasonKind classifies a Reason. Code must decide by the kind, because the text is only for people.
 type ReasonKind int
 
 const (
-	// Matched is a term that the unit matches, or an edge that leads to it.
+	// Matched means that the unit matches a term, or is reached through the graph from one that does.
 	Matched ReasonKind = iota
-	// Changed is a file of the unit that a git range changes.
+	// Changed means that a git range changes one of the unit's files.
 	Changed
 	// Removed says that a git range removes the unit. No other reason may lead to a destroy.
 	Removed
@@ -80,7 +80,8 @@ func (qs Queries) Select(stack Stack, workingDir string, units []*graph.Node) (P
 type selector struct {
 	stack      Stack
 	workingDir string
-	// repoRoot is set once a query has had a git range: Terragrunt starts later paths there.
+	// repoRoot is set once a query has had a git range, because Terragrunt reads
+	// the paths after a range as relative to the repository.
 	repoRoot string
 	units    []*graph.Node
 }
@@ -113,7 +114,7 @@ func (s selector) after(t term) selector {
 func (s selector) narrow(picked Picked, terms []term) (Picked, error) {
 	for _, t := range terms {
 		among := picked.Nodes()
-		if t.followsGraph() { // Its target need not be among them.
+		if t.followsGraph() { // The unit that a graph expression starts from may have been ruled out already.
 			among = graph.NewSet(slices.Concat(among, s.units)...).Sorted()
 		}
 		matched, err := s.matches(t, among)
@@ -157,7 +158,8 @@ func (s selector) matches(t term, among []*graph.Node) (Picked, error) {
 	return picked, nil
 }
 
-// follow adds what lies within so many steps, each with the neighbour that led to it first.
+// follow adds to picked the units within steps edges of from. Each one's
+// reason names the neighbour that first led to it.
 func follow(picked Picked, from []*graph.Node, direction graph.Direction, steps int, relation string) {
 	for seen := (graph.Set{}); steps != 0 && len(from) > 0; steps-- {
 		var next []*graph.Node

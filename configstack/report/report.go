@@ -60,7 +60,7 @@ func newRow(result graph.Result, command terraform.Command) row {
 	case result.Status == graph.EarlyExit:
 		r.Reason, r.Cause = "run error", result.Reason
 	case result.Status == graph.Excluded:
-		// Terragrunt's schema has one reason for this.
+		// Terragrunt's schema has no other reason for an excluded unit.
 		r.Reason = "exclude block"
 		if result.Reason != r.Reason {
 			r.Cause = result.Reason

@@ -48,7 +48,7 @@ func (d Difference) String() string {
 // secret passes through a plain variable, or when a provider copies it to another attribute.
 type Secrets map[string]bool
 
-// Add takes the strings and numbers in the marked parts of a value.
+// Add records the strings and numbers in the sensitive parts of a value.
 func (s Secrets) Add(value cty.Value) {
 	if value.ContainsMarked() {
 		s.add(value, false)
@@ -81,7 +81,8 @@ func plainText(value cty.Value) string {
 	return ""
 }
 
-// shortSecret is the length below which a secret is part of too many texts to be looked for in them.
+// shortSecret is the minimum length of a secret that is searched for inside
+// other texts. A shorter one would match too many by chance.
 const shortSecret = 4
 
 func (s Secrets) inText(text string) bool {
@@ -158,7 +159,7 @@ func (s Secrets) differences(path string, before, after cty.Value) (found []Diff
 	if len(found) > 0 {
 		return found
 	}
-	hide := s.inValue(before) || s.inValue(after) // What a secret replaces was one too.
+	hide := s.inValue(before) || s.inValue(after) // If either side is a secret, the other one probably is too.
 	return []Difference{{Path: path, Before: s.show(plainBefore, hide), After: s.show(plainAfter, hide)}}
 }
 
@@ -201,7 +202,7 @@ func (s Secrets) valueText(value cty.Value) string {
 		return "[" + strings.Join(parts, ", ") + "]"
 	case shape.IsMapping(value):
 		eachEntry(value, value, func(key string, entry, _ cty.Value) {
-			// Hidden before it is quoted: an escape would keep a secret from being found.
+			// The key is hidden before it is quoted, because escaping could keep a secret from being recognized.
 			parts = append(parts, strconv.Quote(s.Hide(key))+" = "+s.valueText(entry))
 		})
 		return "{" + strings.Join(parts, ", ") + "}"

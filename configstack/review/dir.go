@@ -21,11 +21,12 @@ const (
 	appliedName  = "tg-applied"
 )
 
-// A Dir is --out-dir or --json-out-dir. Each unit has files of its own there and
-// none is shared, so the folders of several machines merge by copying.
+// A Dir is the directory of --out-dir or --json-out-dir. Each unit has its own files there and
+// shares none, so the directories from several machines can be merged by copying.
 type Dir string
 
-// File returns the path of one of a unit's files. A unit outside the working folder stays inside too.
+// File returns the path of one of a unit's files. The path is inside d
+// even for a unit outside the working directory.
 func (d Dir) File(unit, name string) string {
 	parts := strings.Split(unit, "/")
 	for i, part := range parts {
@@ -36,7 +37,7 @@ func (d Dir) File(unit, name string) string {
 	return filepath.Join(string(d), filepath.Join(parts...), name)
 }
 
-// Write writes one of a unit's files, for the user alone.
+// Write writes one of a unit's files, readable only by the user.
 func (d Dir) Write(unit, name string, data []byte) error {
 	path := d.File(unit, name)
 	if err := os.MkdirAll(filepath.Dir(path), util.PrivateDir); err != nil {
@@ -79,7 +80,8 @@ func (d Dir) LoadAll() (records []*Record, err error) {
 	}
 	err = fs.WalkDir(os.DirFS(string(d)), ".", func(path string, entry fs.DirEntry, err error) error {
 		var record *Record
-		switch path = filepath.Join(string(d), path); {
+		path = filepath.Join(string(d), path)
+		switch {
 		case err != nil:
 		case entry.Name() == recordName:
 			record, err = d.read(path)
@@ -156,7 +158,7 @@ func (d Dir) MarkApplied(record *Record) error {
 	return d.Write(record.Unit.Path, appliedName, []byte(record.ID))
 }
 
-// Applied reports whether MarkApplied was called for this very plan.
+// Applied reports whether MarkApplied was called for this plan, and not just for an earlier plan of the unit.
 func (d Dir) Applied(record *Record) bool {
 	id, _ := os.ReadFile(d.File(record.Unit.Path, appliedName))
 	return string(id) == record.ID

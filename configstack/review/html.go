@@ -37,12 +37,14 @@ type pageFilter struct {
 	Units int
 }
 
-// A pageUnit has an ID, so that no name ends up in a link or a selector.
+// A pageUnit is a unit as the page shows it. Links and CSS selectors
+// use its ID, because a path could need escaping.
 type pageUnit struct {
 	Unit
 	ID     string
 	Counts Counts
-	// Action is the gravest of Kinds' actions. Kinds also has the status.
+	// Kinds lists the unit's status and actions for the page's filters.
+	// Action is the most serious of those actions.
 	Action, Kinds string
 	NeedIDs       string
 	Causes        []pageCause
@@ -54,7 +56,7 @@ type pageCause struct {
 	Upstream
 }
 
-// pageActions go from the gravest to the least.
+// pageActions returns the actions, the most serious first.
 func pageActions() []string {
 	return []string{"destroy", "replace", "change", "add", "other", "unchanged"}
 }
@@ -135,8 +137,8 @@ func renderHTML(summary *Summary) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// sourceHash names an inline script or style in a Content-Security-Policy, which
-// a browser hashes with its line ends made plain.
+// sourceHash returns the hash by which a Content-Security-Policy allows an inline
+// script or style. Browsers normalize line ends before they hash.
 func sourceHash(text string) string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"

@@ -10,7 +10,7 @@ import (
 	"tg/shell/terraform"
 )
 
-// maxMarkdown is the size of a GitHub comment. It is counted in bytes, of which there are never fewer than characters.
+// maxMarkdown is GitHub's limit on the characters of a comment. tg counts bytes, which errs on the safe side.
 const maxMarkdown = 65536
 
 // A detail is how much the Markdown says of each unit. Each level leaves out more.
@@ -42,7 +42,7 @@ func Markdown(summary *Summary) ([]byte, error) {
 			return []byte(text), nil
 		}
 	}
-	// The rows that need a look stay longest.
+	// The most urgent rows come first, so that they are the last to be cut from a long summary.
 	slices.SortStableFunc(busy, func(a, b Unit) int { return urgency(b) - urgency(a) })
 	for rows := len(busy); rows > 0; {
 		rows = rows * 9 / 10
@@ -145,7 +145,8 @@ func OneLine(text string) string {
 	}, text)
 }
 
-// MarkdownText makes any text stay text, in Markdown and in HTML, and mention no one.
+// MarkdownText escapes text so that it is shown literally in Markdown
+// and in HTML, and so that an "@" notifies no one.
 func MarkdownText(text string) string {
 	var safe strings.Builder
 	for _, c := range OneLine(text) {

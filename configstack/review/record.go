@@ -14,33 +14,33 @@ import (
 	"tg/util/shape"
 )
 
-// formatVersion is that of records and of stamps.
+// formatVersion is the version of the stored format of a Record and of a Stamp.
 const formatVersion = 1
 
 // A Record is all that is kept of one unit's plan. Like a plan file, it holds secrets.
 type Record struct {
 	Version int `json:"version"`
-	// ID tells this plan from any other of the unit.
+	// ID distinguishes this plan from any other plan of the same unit.
 	ID   string `json:"id"`
 	Unit Unit   `json:"unit"`
 	// Selected is the number of units in the whole plan, on all machines.
 	Selected   int  `json:"selected"`
 	Propagated bool `json:"propagated"`
-	// Detailed says that the plan was read. Otherwise Unit lists no changes.
+	// Detailed is set if tg has read the plan's JSON. Otherwise Unit lists no changes, even if there are some.
 	Detailed bool `json:"detailed"`
 	// Origin is the zero value if Terraform made no plan.
 	Origin Origin `json:"origin"`
 	// Options are the flags that chose what was planned.
 	Options []string `json:"options,omitempty"`
-	// PlanDigest is that of the plan file beside the record, if there is one.
+	// PlanDigest is the digest of the plan file beside the record, if there is one.
 	PlanDigest string            `json:"plan_digest,omitempty"`
 	Changes    []ReviewedChange  `json:"promises,omitempty"`
 	Outputs    map[string]Output `json:"outputs,omitempty"`
-	// Retained is that of the whole plan.
+	// Retained lists the removed units that the whole plan, not just this unit's, leaves standing.
 	Retained []Retained `json:"spared,omitempty"`
 }
 
-// An Origin is what a plan was made with, and must be applied with.
+// An Origin holds the tool and the state that a plan was made with. The apply must use the same.
 type Origin struct {
 	Tool        string `json:"tool"`
 	ToolVersion string `json:"tool_version"`
@@ -137,7 +137,7 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 	}
 }
 
-// decodeVersioned looks at the version first, so that a later format is not reported as damage.
+// decodeVersioned checks the version before it decodes the rest, so that a newer format is not reported as damage.
 func decodeVersioned[T any](text []byte) (*T, error) {
 	var head struct{ Version int }
 	if err := json.Unmarshal(text, &head); err != nil {

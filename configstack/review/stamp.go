@@ -17,19 +17,20 @@ import (
 )
 
 const (
-	// stampEntry is in the plan's zip, where Terraform ignores it.
+	// stampEntry is the stamp's name inside the plan's zip archive. Terraform ignores that entry.
 	stampEntry = "tg.json"
-	// stampSuffix names the file beside a plan that is no zip, as when it is encrypted.
+	// stampSuffix names the stamp's own file beside a plan that is not a zip archive, such as an encrypted one.
 	stampSuffix = ".tg.json"
 )
 
-// A Stamp says what a plan file rests on.
+// A Stamp records what a plan file depends on, so that an apply can tell whether the plan is still valid.
 type Stamp struct {
 	Version int    `json:"version"`
 	Origin  Origin `json:"origin"`
 	Destroy bool   `json:"destroy,omitempty"`
 	Reads   []Read `json:"reads,omitempty"`
-	// Record is here for an ordinary plan in --out-dir, where scripts expect the plan files and nothing else.
+	// Record is set for an ordinary plan in --out-dir. It is kept inside the plan
+	// file because scripts expect only plan files there.
 	Record *Record `json:"record,omitempty"`
 	// PlanDigest ties a stamp in a file of its own to its plan.
 	PlanDigest string `json:"plan_digest,omitempty"`
@@ -37,9 +38,9 @@ type Stamp struct {
 
 // A Read is a dependency's output that went into a plan.
 type Read struct {
-	// Path leads from the unit to the dependency.
+	// Path is the dependency's path, relative to the unit.
 	Path string `json:"path"`
-	// Output is "" for all of them.
+	// Output is the output's name, or "" if the unit read all outputs.
 	Output string `json:"output"`
 	Digest string `json:"digest"`
 	Mocked bool   `json:"mocked,omitempty"`

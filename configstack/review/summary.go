@@ -1,5 +1,5 @@
 // Package review holds what a plan of a stack showed: the summary that people
-// read, and the saved records that an apply must keep to.
+// read, and the saved records that limit what an apply may do.
 package review
 
 import (
@@ -31,13 +31,14 @@ func statuses() []Status { return []Status{Exact, Previewed, Deferred, Mocked, S
 // Planned reports whether Terraform made a plan.
 func (s Status) Planned() bool { return s != Deferred && !s.Broken() }
 
-// Broken reports whether the unit, or one before it, failed.
+// Broken reports whether the unit's plan failed, or was skipped because of another failure.
 func (s Status) Broken() bool { return s == Failed || s == Skipped }
 
 // A Summary is a stack's plan, by group and then by path. It holds no sensitive value.
 type Summary struct {
 	Units []Unit
-	// Missing counts the units whose part of a spread plan is not at hand.
+	// Missing counts the units whose records are absent, as when a plan was spread
+	// over several machines and one part was not copied here.
 	Missing  int
 	Retained []Retained
 }
@@ -66,13 +67,15 @@ type Unit struct {
 	Status  Status   `json:"status"`
 	Destroy bool     `json:"destroy,omitempty"`
 	Changes []Change `json:"changes"`
-	// RemovedSince is set for a unit that is destroyed because it was removed: a commit that has it.
+	// RemovedSince is set for a unit that is destroyed because its configuration
+	// was removed. It names a commit that still has the unit.
 	RemovedSince string `json:"removed_since,omitempty"`
 	// Needs are the units that this one depends on, planned or not.
 	Needs []string `json:"dependencies,omitempty"`
 	// Outputs are this unit's outputs that change.
 	Outputs []OutputChange `json:"outputs,omitempty"`
-	// Upstream are the outputs that it reads and that change, and Inputs says where they go.
+	// Upstream lists the outputs of other units that this unit reads and that
+	// change. Inputs says which of its inputs they reach.
 	Upstream []Upstream `json:"upstream,omitempty"`
 	Inputs   []Input    `json:"inputs,omitempty"`
 	Reason   string     `json:"reason,omitempty"`
@@ -120,7 +123,7 @@ type OutputChange struct {
 	Change ValueChange `json:"change"`
 }
 
-// AllOutputs is the name in an Upstream where not even the names are known.
+// AllOutputs replaces the output's name in an Upstream when not even the names of the unit's outputs are known.
 const AllOutputs = "*"
 
 // An Upstream is an output of another unit.
@@ -180,7 +183,7 @@ func (u Unit) Quiet() bool {
 	return (u.Status == Exact || u.Status == Previewed) && len(u.Changes) == 0 && len(u.Outputs) == 0
 }
 
-// Why says in one line what lies behind the unit's status.
+// Why explains the unit's status in one line.
 func (u Unit) Why() string {
 	const most = 3
 	if u.Reason != "" {
@@ -202,7 +205,7 @@ func (u Unit) Why() string {
 	return strings.Join(causes, ", ")
 }
 
-// Caveats says what the totals leave out.
+// Caveats returns a sentence for each thing that the totals do not count.
 func (s *Summary) Caveats() (caveats []string) {
 	count := map[Status]int{}
 	for _, unit := range s.Units {

@@ -15,18 +15,19 @@ type BootstrapOptions struct {
 	DisableBucketUpdate bool
 }
 
-// A resourceKey has no identity where the result serves all credentials.
+// A resourceKey names a bucket or a lock table in a cache. identity is
+// "" for a result that holds for all credentials.
 type resourceKey struct{ name, scope, identity string }
 
-// An outcome is the answer about a resource, and whose credentials got it.
+// An outcome is a cached result for a resource, with the identity of the credentials that produced it.
 type outcome struct {
 	missing  bool
 	identity string
 }
 
-// NeedsBootstrap names what does not exist yet, as "the S3 bucket acme". It
-// names nothing for a backend that tg does not manage, nor what the
-// credentials may not inspect, nor what this run has bootstrapped.
+// NeedsBootstrap returns the names of the backend's resources that do not exist yet, such as "the S3
+// bucket acme". It leaves out those that the credentials may not inspect and those that this run has
+// bootstrapped, and returns none for a backend that tg does not manage.
 func (c *Clients) NeedsBootstrap(ctx context.Context, backend remote.Backend, env util.Env) (missing []string, err error) {
 	resources, err := c.resources(ctx, backend, env)
 	if err != nil {
@@ -56,7 +57,7 @@ func (c *Clients) Bootstrap(ctx context.Context, backend remote.Backend, env uti
 	for _, resource := range resources {
 		ensure := func() (missing bool, err error) {
 			err = resource.Ensure(ctx, !options.DisableBucketUpdate, tell)
-			// What NeedsBootstrap has learnt of it no longer holds.
+			// The cached answer of NeedsBootstrap is now out of date.
 			c.inspected.Forget(resourceKey{name: resource.Name, scope: resource.Scope})
 			c.inspected.Forget(resourceKey{name: resource.Name, scope: resource.Scope, identity: resource.Identity})
 			return false, err

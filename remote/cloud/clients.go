@@ -51,15 +51,16 @@ func New(runner *shell.Runner, log logrus.FieldLogger) *Clients {
 	return c
 }
 
-// AssumeRole returns env with the role's credentials, of which at least half
-// the lifetime is left. Call it before each process starts, always with the
-// environment from before the role: given its own result, it chains the role.
+// AssumeRole returns env with the role's credentials, which have at least half of their lifetime
+// left. Call it before each process starts, and always with the original environment. Given its
+// own result, it would assume the role from the role itself.
 func (c *Clients) AssumeRole(ctx context.Context, role Role, env util.Env) (util.Env, error) {
 	return c.aws.AssumeRole(ctx, role, env)
 }
 
-// AuthProvider returns env with what the program of --auth-provider-cmd gives
-// in dir. Its answer serves for five minutes. Call it as AssumeRole is called.
+// AuthProvider runs the program of --auth-provider-cmd in dir, and returns env with the
+// credentials that it prints. The answer is reused for five minutes. Like AssumeRole, call
+// it before each process starts, with the original environment.
 func (c *Clients) AuthProvider(ctx context.Context, commandLine, dir string, env util.Env) (util.Env, error) {
 	return c.provider.Env(ctx, commandLine, dir, env)
 }

@@ -57,7 +57,7 @@ func requireVersioning(ctx context.Context, states store.Store, force bool) erro
 	return nil
 }
 
-// release works after an interrupt too.
+// release unlocks a state even if ctx has been cancelled, so that an interrupt leaves no lock behind.
 func release(ctx context.Context, unlock store.Unlock) error {
 	if err := unlock(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("a lock is left behind, which force-unlock removes: %w", err)

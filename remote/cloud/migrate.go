@@ -48,7 +48,7 @@ func (c *Clients) Migrate(ctx context.Context, from, to Side, force bool) error 
 	return nil
 }
 
-// An end is a Side with its states. The Store is nil until prepare.
+// An end is a Side with the client for its states. The Store is nil until prepare has run.
 type end struct {
 	Side
 	store.Store
@@ -83,7 +83,8 @@ func (m *migration) prepare(ctx context.Context, force bool) (err error) {
 	if len(m.workspaces) == 0 {
 		return remote.ErrNoState
 	}
-	// This also refuses one state under two names, which a move would remove.
+	// This also refuses a source and a destination that are the same state
+	// under two names, which the move would delete.
 	if err := m.checkVacant(ctx); err != nil {
 		return err
 	}
@@ -123,14 +124,16 @@ func (m *migration) run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		// A state holds secrets. Where an open file can lose its name, not even a kill leaves it behind.
+		// A state holds secrets, so the file is unlinked while it is open. Where the
+		// system allows that, not even a killed tg leaves it behind.
 		_ = os.Remove(file.Name())
 		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
 		if contents[workspace], err = m.download(ctx, workspace, file); err != nil {
 			return fmt.Errorf("reading %s: %w", m.from.at(workspace), err)
 		}
 	}
-	// From here on errors are kept as text, so that none passes for ErrUnsure or ErrNoState.
+	// From here on errors are not wrapped, because ErrUnsure or ErrNoState
+	// would tell the caller that nothing was changed.
 	for i, workspace := range m.workspaces {
 		if err := m.copy(ctx, workspace, contents[workspace]); err != nil {
 			err = errors.Join(err, m.undo(ctx, m.workspaces[:i+1], contents))
@@ -166,11 +169,12 @@ func (m *migration) download(ctx context.Context, workspace string, file *os.Fil
 }
 
 func (m *migration) copy(ctx context.Context, workspace string, content store.Content) error {
-	// The state that exists may be this copy, if the answer to a first attempt was lost.
+	// ErrExists may refer to this very copy, if a first attempt succeeded and its
+	// response was lost. The verification below decides.
 	if err := m.to.Create(ctx, workspace, content); err != nil && !errors.Is(err, store.ErrExists) {
 		return fmt.Errorf("writing %s: %w", m.to.at(workspace), err)
 	}
-	// The source is read again because a backend may have no lock.
+	// The source is verified too, because a backend without a lock lets someone change it meanwhile.
 	return errors.Join(m.verify(ctx, m.to, workspace, content), m.verify(ctx, m.from, workspace, content))
 }
 

@@ -50,8 +50,8 @@ func (c *Clients) reader(ctx context.Context, backend remote.Backend, env util.E
 	return reader, reader.Understood()
 }
 
-// read gives a state's bytes to consume, and starts again if the download
-// breaks. The clients retry only until the first byte.
+// read passes a state's bytes to consume, and starts over if the download breaks. The
+// cloud clients' own retries end once the response has begun.
 func (c *Clients) read(ctx context.Context, reader store.Reader, workspace string, consume func(io.Reader) error) error {
 	broke := false
 	options := web.RetryOptions{IsTransient: func(error) bool { return broke }}
@@ -76,7 +76,7 @@ func (c *Clients) read(ctx context.Context, reader store.Reader, workspace strin
 	return err
 }
 
-// A download tells a fault of the network from one in the state.
+// A download remembers a read error, so that a network failure is not mistaken for a damaged state.
 type download struct {
 	io.Reader
 	err error

@@ -1,6 +1,5 @@
-// Package providers has each provider downloaded once and shared by all units,
-// safely while their inits run side by side. Terraform itself still chooses,
-// downloads and checks every package.
+// Package providers makes all units share one download of each provider, even when their inits run in
+// parallel. Terraform itself still chooses, downloads and checks every package.
 package providers
 
 import (
@@ -22,15 +21,15 @@ import (
 	"tg/util"
 )
 
-// storeName carries the version of the store's format. It cannot be a registry's
-// host, so the store may lie in a folder that is also a plugin cache.
+// storeName is the store's directory, and holds the version of its format. It is not a valid host
+// name, so the store can lie inside one of Terraform's own plugin caches.
 const storeName = ".tg-v1"
 
 // A Cache is one run's use of the user's shared providers.
 type Cache struct {
 	root     string // "" if the user has no cache folder.
 	disabled bool
-	// hashes are those of the packages in a plugin cache of the user's own.
+	// hashes caches the h1: hash of each package in the user's own plugin cache, by its directory.
 	hashes util.Once[string, string]
 }
 
@@ -47,15 +46,15 @@ func NewCache(env util.Env, dir string, disabled bool) *Cache {
 
 // Init describes one "terraform init".
 type Init struct {
-	Dir  string // The working folder, absolute. No other init may run in it.
+	Dir  string // The cache directory, as an absolute path. No other init may run in it.
 	Env  util.Env
 	Args []string
 	Tofu bool
 }
 
-// Prepare returns the environment for an init. It waits only while another init
-// downloads what this one needs. release must be called once init has ended,
-// well or not, and before the lock file is read or copied.
+// Prepare returns the environment for an init. It waits only while another init downloads a
+// provider that this one needs. The caller must call release when init has ended, even after
+// a failure, and before it reads or copies the lock file.
 func (c *Cache) Prepare(ctx context.Context, init Init) (env util.Env, release func() error, err error) {
 	nothing := func() error { return nil }
 	if c.root == "" {
@@ -63,7 +62,8 @@ func (c *Cache) Prepare(ctx context.Context, init Init) (env util.Env, release f
 	}
 	command := terraform.Parse("init").With(init.Args...).WithEnvArgs(init.Env)
 	installed := installedDir(init.Dir, init.Env)
-	// Terraform has better words for a broken configuration or lock file, so it gets to meet them.
+	// A broken CLI configuration or lock file only turns sharing off.
+	// Terraform then reports it, with a better message.
 	settings, settingsErr := cliconfig.Load(init.Env, init.Tofu)
 	lock, lockErr := readLockFile(init.Dir)
 	var needs plan
@@ -71,7 +71,8 @@ func (c *Cache) Prepare(ctx context.Context, init Init) (env util.Env, release f
 		needs = newPlan(init, lock, command.Is("upgrade"))
 	}
 	shared := !needs.empty() && settings.PluginCacheDir == ""
-	// An init that is not given the store must not find a way into it.
+	// If this init does not use the store, links into the store are
+	// removed, because Terraform would write through them.
 	stale := func(target string) bool { return !util.Exists(target) || !shared && util.Within(c.root, target) }
 	if err := unlink(installed, stale); err != nil || needs.empty() {
 		return init.Env, nothing, err
@@ -98,8 +99,8 @@ func (c *Cache) Prepare(ctx context.Context, init Init) (env util.Env, release f
 		done()
 		return init.Env, nothing, unusable(err)
 	}
-	// The second variable makes Terraform take a cached package that no lock file
-	// names yet. The hashes that this would lose are put back by the view.
+	// The second variable lets Terraform use a cached package that the lock file does not list yet.
+	// Terraform then records only this platform's hash, so view.close adds the others.
 	env = init.Env.With(map[string]string{"TF_PLUGIN_CACHE_DIR": v.dir, "TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE": "true"})
 	return env, func() error {
 		defer done()
@@ -128,7 +129,7 @@ func installedDir(workDir string, env util.Env) string {
 	return filepath.Join(util.Resolve(workDir, cmp.Or(env.Get("TF_DATA_DIR"), ".terraform")), "providers")
 }
 
-// unlink removes the installed providers that are links to a chosen target.
+// unlink removes each installed provider that is a symlink whose target chosen accepts.
 func unlink(installed string, chosen func(target string) bool) (err error) {
 	for _, at := range slots(installed) {
 		file := filepath.Join(installed, string(at))

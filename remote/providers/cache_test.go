@@ -102,7 +102,7 @@ func eachTool(t *testing.T, test func(w *world)) {
 	}
 }
 
-// unit returns a working folder. With hashes, it has a lock file for version 1.0.0.
+// unit returns a cache directory. With hashes, it has a lock file for version 1.0.0.
 func (w *world) unit(version string, hashes ...string) string {
 	dir := w.t.TempDir()
 	write(filepath.Join(dir, "main.tf"), fmt.Sprintf("terraform {\n  required_providers {\n    dummy = { source = \"example.test/tg/dummy\", version = %q }\n  }\n}\n", version))

@@ -14,7 +14,7 @@ type Cleaned struct {
 	Bytes    int64
 }
 
-// Clean removes all shared providers. A working folder that links to one then needs an init.
+// Clean removes all shared providers. A cache directory that links to one of them then needs another init.
 func (c *Cache) Clean(dryRun bool) (Cleaned, error) {
 	if c.root == "" {
 		return Cleaned{}, nil

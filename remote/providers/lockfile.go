@@ -18,7 +18,7 @@ import (
 
 const lockFileName = ".terraform.lock.hcl"
 
-// A lockFile is a working folder's dependency lock file. A missing one is empty.
+// A lockFile is the dependency lock file of a cache directory. A missing file reads as an empty one.
 type lockFile struct {
 	path string
 	text []byte
@@ -30,7 +30,7 @@ type lockFile struct {
 type pin struct {
 	version string
 	hashes  []string
-	// list is where the hashes stand, and empty if there are none.
+	// list is the source range of the list of hashes. It is empty if there are none.
 	list hcl.Range
 }
 
@@ -59,7 +59,7 @@ func readLockFile(workDir string) (lockFile, error) {
 			p.version = literal(version.Expr)
 		}
 		if hashes, ok := block.Body.Attributes["hashes"]; ok {
-			items, _ := hcl.ExprList(hashes.Expr) // Terraform reports what is no list.
+			items, _ := hcl.ExprList(hashes.Expr) // If this is not a list, Terraform reports it.
 			for _, item := range items {
 				p.hashes, p.list = append(p.hashes, literal(item)), hashes.Expr.Range()
 			}
@@ -107,7 +107,7 @@ func (l lockFile) addHashes(more map[string][]string) error {
 	return l.write([]byte(text))
 }
 
-// write keeps a lock file that is a symlink one.
+// write replaces the file's content. If the lock file is a symlink, it stays one.
 func (l lockFile) write(text []byte) error {
 	path, err := filepath.EvalSymlinks(l.path)
 	if err != nil {

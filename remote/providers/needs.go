@@ -15,12 +15,12 @@ import (
 	"tg/util/hcllimit"
 )
 
-// A need is something for which an init may download a provider. Needs decide
-// only who waits for whom: a wrong one can cost a second download, nothing more.
+// A need is a provider or a remote module for which an init may download a package. Needs decide only
+// which inits wait for each other, so a wrong one costs at most a second download.
 type need struct {
 	// subject is a provider's type, or a remote module, whose providers cannot be seen before init.
 	subject string
-	// detail is whatever else decides which package it comes to.
+	// detail holds whatever else decides which package is downloaded, such as the version constraint.
 	detail string
 	module bool
 }
@@ -39,7 +39,7 @@ func scanNeeds(dir string) (providers, modules []need) {
 	return s.providers, s.modules
 }
 
-// scan passes over what it cannot read, which is Terraform's to report.
+// scan collects the needs of the module in dir. It skips what it cannot read, because Terraform will report that.
 func (s *scanner) scan(dir string) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil || s.seen[dir] {

@@ -37,7 +37,8 @@ type record struct {
 	Slot slot `json:"slot"`
 	// Hash is the h1: hash of the package's files.
 	Hash string `json:"hash"`
-	// Published is what Terraform put in a new lock file when it downloaded the package.
+	// Published holds the hashes that Terraform wrote to a new lock file when it
+	// downloaded the package. They cover the other platforms too.
 	Published []string `json:"published,omitempty"`
 	// Passed holds the lists of zip hashes that Terraform has checked the package's zip against.
 	Passed [][]string `json:"passed,omitempty"`
@@ -49,7 +50,8 @@ func (r record) meets(p pin) bool {
 		slices.ContainsFunc(r.Passed, func(zips []string) bool { return containsAll(p.hashes, zips) }))
 }
 
-// A store is the folder of packages that came by one set of installation methods.
+// A store is the directory of shared packages. Each provider_installation configuration has
+// its own, because two mirrors may serve different files under one name.
 type store string
 
 func (s store) name(r record) string { return util.HashName(string(r.Slot) + r.Hash) }
@@ -62,7 +64,7 @@ func (s store) recordFile(r record) string {
 	return filepath.Join(string(s), "records", s.name(r)+".json")
 }
 
-// records passes over what is damaged, so that it is downloaded again.
+// records returns the records of the store's packages. It skips damaged ones, so that those are downloaded again.
 func (s store) records() (all []record) {
 	dir := filepath.Join(string(s), "records")
 	items, _ := os.ReadDir(dir)
@@ -87,15 +89,15 @@ func readRecord(file string) (r record) {
 	return r
 }
 
-// adopt moves a package that Terraform has just downloaded and checked into
-// the store. before and after are its provider's pins around that init.
+// adopt moves a package that Terraform has just downloaded and checked into the store, and returns its new path.
+// before and after are the provider's entries in the lock file before and after that init.
 func (s store) adopt(dir string, at slot, before, after pin) (string, error) {
 	hash, err := dirhash.HashDir(dir, "", dirhash.Hash1)
 	if err != nil {
 		return "", err
 	}
 	r := record{Slot: at, Hash: hash}
-	// Even after an interrupt the package is worth keeping, and the wait is short.
+	// This wait cannot be cancelled: it is short, and the package is worth keeping even after an interrupt.
 	unlock, err := util.Lock(context.Background(), filepath.Join(string(s), "locks", s.name(r)), nil)
 	if err != nil {
 		return "", err
@@ -124,7 +126,8 @@ func (s store) adopt(dir string, at slot, before, after pin) (string, error) {
 		if before.version != at.version() {
 			r.Published, before = after.hashes, pin{}
 		}
-		// Where the lock file named the files' own hash, its zip hashes were not put to the test.
+		// If the lock file already had the package's h1: hash, Terraform may have
+		// accepted it by that hash, without checking the zip hashes.
 		zips := slices.DeleteFunc(slices.Clone(after.hashes), func(h string) bool { return !strings.HasPrefix(h, "zh:") })
 		if len(zips) > 0 && !slices.Contains(before.hashes, hash) && !r.meets(pin{version: at.version(), hashes: zips}) {
 			r.Passed = append(r.Passed, zips)
@@ -137,7 +140,8 @@ func (s store) adopt(dir string, at slot, before, after pin) (string, error) {
 	return s.packageDir(r), util.WriteFile(s.recordFile(r), text, util.PrivateFile)
 }
 
-// makeReadOnly stops a Terraform that runs without tg from writing through a working folder's link.
+// makeReadOnly protects a shared package from a Terraform that runs without tg,
+// and that would write through the link in a cache directory.
 func makeReadOnly(dir string) error {
 	return filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || !d.Type().IsRegular() {

@@ -13,12 +13,13 @@ import (
 	"tg/util"
 )
 
-// settledFor is how long an init is trusted to have left nothing to download
-// for its needs. After that a new version may be out, so one init goes first again.
+// settledFor is how long after one init the others with the same need run without waiting. After
+// that a new version may have been released, so one init goes first again.
 const settledFor = time.Hour
 
-// takeTurn waits until no other init is downloading what this one needs. unmet
-// lists what it may still download; with none, nothing is held or waited for.
+// takeTurn waits until no other init is downloading what this one needs, and then holds the
+// locks for those needs until done is called. unmet lists what this init may still
+// download. If that is empty, takeTurn neither waits nor locks.
 func (s store) takeTurn(ctx context.Context, unmet func() []need) (done func(), err error) {
 	for {
 		wanted := subjects(unmet())
@@ -28,7 +29,7 @@ func (s store) takeTurn(ctx context.Context, unmet func() []need) (done func(), 
 				unlock()
 			}
 		}
-		// The order is the same everywhere, so two inits cannot wait for each other.
+		// Every init takes the locks in sorted order, so two inits cannot deadlock.
 		for _, subject := range wanted {
 			unlock, err := util.Lock(ctx, filepath.Join(string(s), "locks", "turn-"+util.HashName(subject)), nil)
 			if err != nil {
@@ -75,7 +76,7 @@ func (s store) settle(n need) error {
 // A plan is all that an init may download.
 type plan struct {
 	pins  map[string]pin
-	loose []need // What no lock file decides.
+	loose []need // The needs whose version the lock file does not pin.
 }
 
 func newPlan(init Init, lock lockFile, upgrade bool) plan {
@@ -88,7 +89,8 @@ func newPlan(init Init, lock lockFile, upgrade bool) plan {
 		pinned[path.Base(provider)] = true
 	}
 	providers, modules := scanNeeds(init.Dir)
-	// Code that names providers of its own mostly names those of its remote modules too.
+	// A module that names any provider usually names those of its remote modules
+	// too, so remote modules count only if there is none.
 	if len(providers) == 0 && len(p.pins) == 0 {
 		providers = modules
 	}
@@ -115,9 +117,9 @@ func (p plan) unmet(s store) []need {
 	return slices.DeleteFunc(needs, s.isSettled)
 }
 
-// settle spares later inits the wait, also for what never enters the store,
-// such as a provider from a local mirror. An init that installed nothing
-// has failed early, or has shown that its modules need nothing.
+// settle marks the needs that are still unmet after an init, so that later inits do not wait for each other over
+// them. This covers providers that never enter the store, such as those from a local mirror. If the init
+// installed nothing, it may have failed early, so only its remote modules are marked.
 func (p plan) settle(s store, installedAny bool) (err error) {
 	for _, n := range p.unmet(s) {
 		if installedAny || n.module {

@@ -9,19 +9,19 @@ import (
 	"tg/util"
 )
 
-// A view is the plugin cache of one init. Terraform unpacks a download over
-// whatever its cache holds, through links too, so no two inits may share one.
-// A view links to just those packages that Terraform will take as they are.
+// A view is the private plugin cache of one init. Two inits cannot share one, because Terraform unpacks
+// a download over whatever its cache holds, even through symlinks. A view links only to the packages of
+// the store that Terraform will accept without downloading them again.
 type view struct {
 	store     store
 	dir       string
-	installed string // The working folder's .terraform/providers.
+	installed string // The cache directory's .terraform/providers.
 	before    lockFile
-	readOnly  bool // The lock file must come out as it went in.
+	readOnly  bool // With -lockfile=readonly, close restores the lock file.
 	offered   map[slot]record
 }
 
-// open fills the view.
+// open creates the view's directory, and links the usable packages into it.
 func (v *view) open() error {
 	if err := os.RemoveAll(v.dir); err != nil { // A killed tg may have left it.
 		return err
@@ -37,7 +37,8 @@ func (v *view) open() error {
 			if !r.meets(p) {
 				continue
 			}
-			// Terraform cannot check a folder against zip hashes. After a download it would add this hash itself.
+			// Terraform cannot check an unpacked package against zip hashes, so the lock file
+			// gets the h1: hash, which Terraform would add after a download.
 			own[r.Slot.provider()] = append(own[r.Slot.provider()], r.Hash)
 		} else if len(r.Published) == 0 {
 			continue // A new lock file would lack the other platforms' hashes.
@@ -52,8 +53,8 @@ func (v *view) open() error {
 	return v.before.addHashes(own)
 }
 
-// close moves the downloads to the store, points the working folder at the
-// store, and gives the lock file the hashes that a download would have given it.
+// close moves new downloads into the store, and makes the cache directory link to the store. It
+// also gives the lock file the hashes that a download would have added.
 func (v *view) close(workDir string) error {
 	after, err := readLockFile(workDir)
 	if err != nil {

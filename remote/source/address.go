@@ -91,7 +91,8 @@ func parse(raw, baseDir string) (a Address, err error) {
 			return a, errors.New("it is not a valid URL; check the host and the port, and percent-encode special characters in a password")
 		}
 	}
-	// Terragrunt keeps a path's own spelling only if it takes nothing off it.
+	// Terragrunt keeps the path's percent-encoding as written only if there is
+	// no subdirectory. RootURL must match its spelling.
 	if subdir != "" {
 		u.RawPath = ""
 	}
@@ -149,7 +150,7 @@ func detect(location, forced string) (getterName, detected string, err error) {
 }
 
 func fileURL(location, baseDir string) (*url.URL, error) {
-	// Terragrunt reads a path as a URL's. A folder that has a percent sign in its name comes first.
+	// Terragrunt percent-decodes a local path. So does tg, unless a directory of the literal name exists.
 	if decoded, err := url.PathUnescape(location); err == nil && decoded != location && !util.Exists(util.Resolve(baseDir, location)) {
 		location = decoded
 	}
@@ -186,9 +187,9 @@ func isArchive(location, query string) bool {
 	return values.Has("archive")
 }
 
-// RootURL is the address without its subfolder and query, as Terragrunt spells
-// it. Its hash names the folder that holds local state, so it cannot change.
-// It holds the address's credentials: print String instead.
+// RootURL returns the address without its subdirectory and query, spelled as Terragrunt spells it.
+// The spelling must never change, because its hash names the cache directory, which may hold local
+// state. The result includes credentials, so print String instead.
 func (a Address) RootURL() string {
 	if a.forced == "" {
 		return a.root
@@ -199,7 +200,7 @@ func (a Address) RootURL() string {
 // Subdir is the clean, slash-separated path after "//", or "" for the root itself.
 func (a Address) Subdir() string { return a.subdir }
 
-// Version changes when a remote source's query does.
+// Version returns a hash of the query, which changes with a remote source's ref or version.
 func (a Address) Version() string { return util.HashName(a.values().Encode()) }
 
 // LocalRoot returns the folder of a source that is on this machine and needs no fetch.

@@ -34,7 +34,7 @@ func (s *Store) download(ctx context.Context, a Address, env util.Env) (entry, e
 		case "gcs":
 			getters["gcs"], err = s.newGCSGetter(ctx, a.url(), env)
 		case "hg":
-			getters["hg"], err = new(getter.HgGetter), os.Remove(tree) // It clones only where there is no folder.
+			getters["hg"], err = new(getter.HgGetter), os.Remove(tree) // The hg getter clones only into a directory that does not exist.
 		}
 		if err != nil {
 			return "", err
@@ -52,7 +52,7 @@ func (s *Store) download(ctx context.Context, a Address, env util.Env) (entry, e
 // means "ask Terraform", but Terraform cannot fetch a unit's source in tg's place.
 func withoutUnsure(err error) error { return errors.New(err.Error()) }
 
-// A bucket is the little that a source needs of an object store.
+// A bucket is what a source needs of S3 or of Cloud Storage.
 type bucket interface {
 	// list calls visit for every key that starts with prefix, until that fails.
 	list(prefix string, visit func(key string) error) error

@@ -15,7 +15,8 @@ import (
 	"tg/util"
 )
 
-// An entry is a folder of the store. It appears whole, by a rename.
+// An entry is the directory of one fetched source in the store. It is built
+// elsewhere and renamed into place, so it is never seen half-written.
 type entry string
 
 // tree holds the source's files.
@@ -24,7 +25,7 @@ func (e entry) tree() string { return filepath.Join(string(e), "tree") }
 // droppedLinksFile lists, a line each, the symlinks that were taken out of the tree.
 func (e entry) droppedLinksFile() string { return filepath.Join(string(e), "dropped-links") }
 
-// entriesWithPrefix returns the whole entries in dir whose names start with prefix.
+// entriesWithPrefix returns the complete entries in dir whose names start with prefix.
 func entriesWithPrefix(dir, prefix string) (found []entry) {
 	all, _ := os.ReadDir(dir) // A store that cannot be read has nothing to offer.
 	for _, item := range all {
@@ -39,8 +40,8 @@ func entriesWithPrefix(dir, prefix string) (found []entry) {
 // of the entry, or "" to have it named by a digest of the files.
 type filler func(tree string) (name string, err error)
 
-// build returns the entry called key if there is one. If not, it runs fill,
-// again after passing faults, under a lock on key.
+// build returns the entry named key if it exists. Otherwise it takes a lock on key
+// and runs fill, which it retries after transient errors.
 func (s *Store) build(ctx context.Context, key string, fill filler) (entry, error) {
 	dir, err := s.dir()
 	if err != nil {
@@ -95,8 +96,8 @@ func (s *Store) build(ctx context.Context, key string, fill filler) (entry, erro
 	return final, s.publish(built, final, scratch)
 }
 
-// publish renames built to final. An entry that is there already holds the
-// same, unless it was damaged, which only --source-update looks for.
+// publish renames built to final. If final exists it is kept, because an entry's name determines its
+// content. Only --source-update compares the two, and replaces a damaged entry.
 func (s *Store) publish(built, final entry, scratch string) error {
 	if util.Exists(string(final)) {
 		whole := util.IsDir(final.tree())
@@ -122,7 +123,7 @@ func (s *Store) publish(built, final entry, scratch string) error {
 	return err
 }
 
-// digest follows the names, kinds and contents of all that the entry holds.
+// digest returns a hash of the names, types and contents of all the files in the entry.
 func (e entry) digest() (string, error) {
 	sum := sha256.New()
 	err := filepath.WalkDir(string(e), func(path string, d fs.DirEntry, err error) error {

@@ -59,7 +59,7 @@ func (s *Store) fetchGit(ctx context.Context, a Address, env util.Env) (entry, e
 		}
 	}
 
-	// Until there is a checkout git runs here, where it finds no repository whose settings it would take.
+	// Until there is a checkout, git runs in this directory, so that it picks up no repository's configuration.
 	outside := filepath.Dir(dir)
 	env = git.Detach(env).Set("GIT_CEILING_DIRECTORIES", filepath.Dir(outside))
 	repo := repository{runner: s.runner, url: u.String(), env: env}

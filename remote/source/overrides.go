@@ -60,7 +60,8 @@ func (o Overrides) Apply(unitPath, raw string) (string, error) {
 		return raw, nil
 	}
 	if subdir == "" {
-		if subdir = repositoryName(root); subdir == "" {
+		subdir = repositoryName(root)
+		if subdir == "" {
 			return "", fmt.Errorf(`cannot tell which folder of %q stands for the source %q: add "//SUBDIR" to that source`, redactAddress(to), redactAddress(raw))
 		}
 	}

@@ -21,8 +21,9 @@ const maxHops = 10
 
 var relativeLocation = util.LazyRegexp(`^\.{0,2}/`)
 
-// fetchPointer fetches the source that a URL names in the header
-// X-Terraform-Get or in a meta tag. go-getter would do so with its own git.
+// fetchPointer asks a URL where the source really is, and fetches it from there. The
+// answer is in the header X-Terraform-Get or in a meta tag. go-getter could do this too,
+// but would then fetch git sources with its own getter.
 func (s *Store) fetchPointer(ctx context.Context, a Address, options FetchOptions) (entry, error) {
 	u := a.url()
 	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&terraform-get=1", "&")
@@ -81,7 +82,8 @@ func absoluteLocation(response *http.Response, location string) (string, error) 
 	return u.String(), nil
 }
 
-// follow fetches the source that a server has named. Its subfolder, if it has one, becomes the root.
+// follow fetches the source that a server has named. If that has a
+// subdirectory, the result holds only the subdirectory.
 func (s *Store) follow(ctx context.Context, location string, options FetchOptions) (entry, error) {
 	if options.hops++; options.hops > maxHops {
 		return "", fmt.Errorf("servers pointed onwards more than %d times", maxHops)
@@ -103,7 +105,8 @@ func (s *Store) follow(ctx context.Context, location string, options FetchOption
 	return s.part(ctx, whole, a.subdir)
 }
 
-// part makes an entry of one folder of another. The subfolder "*" is the one folder of a tarball.
+// part copies one subdirectory of an entry into an entry of its own. The
+// subdirectory "*" means the only top-level directory of an archive.
 func (s *Store) part(ctx context.Context, whole entry, subdir string) (entry, error) {
 	dir, err := getter.SubdirGlob(whole.tree(), subdir)
 	if err != nil {
@@ -124,7 +127,8 @@ func (s *Store) part(ctx context.Context, whole entry, subdir string) (entry, er
 		if err := os.CopyFS(tree, os.DirFS(dir)); err != nil {
 			return "", err
 		}
-		// Each comes back as a link to itself, so that tidy lists it as dropped from the part too.
+		// Each dropped symlink is recreated pointing at itself. tidy then drops
+		// it again, and lists it for the new entry too.
 		for _, link := range lost {
 			if err := os.Symlink(filepath.Base(link), filepath.Join(tree, link)); err != nil {
 				return "", err

@@ -10,7 +10,8 @@ import (
 const hidden = "***"
 
 var (
-	// userInfo also takes in a password with a slash in it, but not a port and the path after it.
+	// userInfo matches the user and password of a URL. It allows a slash in the
+	// password, but does not mistake "host:port/path@" for one.
 	userInfo  = util.LazyRegexp(`([A-Za-z][A-Za-z0-9+.-]*://)([^/\s:]*:\d*[^\d/\s]\S*|[^/\s]*)@`)
 	queryText = util.LazyRegexp(`\?[\w.%-]+=[^\s"']*`)
 )
@@ -42,7 +43,8 @@ func redactQuery(query string) string {
 	return strings.Join(pairs, "&")
 }
 
-// redactAddress is Redact for one address that may be no valid URL, so that a password can hold anything.
+// redactAddress is Redact for a single address that may not be a valid
+// URL, so its password may hold any character.
 func redactAddress(raw string) string {
 	if start, end := strings.Index(raw, "://"), strings.LastIndex(raw, "@"); start >= 0 && end > start && strings.Contains(raw[start+3:end], ":") {
 		raw = raw[:start+3] + hidden + raw[end:]
@@ -53,7 +55,7 @@ func redactAddress(raw string) string {
 	return Redact(raw)
 }
 
-// A redactedError prints without credentials, and can still be told by errors.Is.
+// A redactedError hides the credentials in its cause's message. errors.Is still sees the cause.
 type redactedError struct{ cause error }
 
 func (e redactedError) Error() string { return Redact(e.cause.Error()) }

@@ -24,10 +24,10 @@ type limits struct {
 	files int
 }
 
-// A Store is one run's view of the user's fetched sources.
+// A Store gives one run access to the user's fetched sources.
 //
-// It cannot go stale, because an entry is named by what it holds (a commit, or
-// a digest of its files), and each run asks the origin what an address means.
+// Its entries cannot go stale: each is named by its content (a commit, or a digest of its
+// files), and each run asks the origin again what an address refers to.
 type Store struct {
 	runner *shell.Runner
 	env    util.Env
@@ -38,12 +38,13 @@ type Store struct {
 	aws    *aws.Accounts
 	gcp    *gcp.Accounts
 
-	// inUse is held shared from the first fetch on, so that no Clean removes what this run reads.
+	// inUse is a shared lock, held from the first fetch until Close, so
+	// that Clean cannot remove what this run reads.
 	inUse   util.Once[struct{}, *flock.Flock]
 	fetched util.Once[fetchKey, fetchResult]
 }
 
-// A fetchKey holds all that decides what a fetch yields.
+// A fetchKey holds everything that the result of a fetch depends on.
 type fetchKey struct {
 	root, query, server string
 	hops                int
@@ -51,7 +52,7 @@ type fetchKey struct {
 
 type fetchResult struct {
 	entry entry
-	// identity is that of the environment in which the fetch failed.
+	// identity is the hash of the environment in which the fetch failed.
 	identity string
 }
 
@@ -132,7 +133,7 @@ func (s *Store) fetchOnce(ctx context.Context, a Address, options FetchOptions) 
 	}
 }
 
-// identity is the same for two environments that differ in inputs alone.
+// identity returns a hash of an environment without its TF_VAR_ variables, which cannot affect a fetch.
 func identity(env util.Env) string {
 	var text strings.Builder
 	for _, name := range env.Names() {
@@ -153,7 +154,8 @@ func (s *Store) fetch(ctx context.Context, a Address, options FetchOptions) (ent
 	case "tfr":
 		return s.fetchFromRegistry(ctx, a, options)
 	case "http", "https":
-		// What a server points to is a source in any case, never a single file.
+		// A URL that another server has named is asked for a further pointer, unless
+		// it is an archive. It is never taken for a single file.
 		if path := a.url().Path; !isArchive(path, a.query) && (strings.HasSuffix(path, "/") || options.hops > 0) {
 			return s.fetchPointer(ctx, a, options)
 		}
@@ -165,7 +167,8 @@ func (s *Store) fetch(ctx context.Context, a Address, options FetchOptions) (ent
 	}
 }
 
-// server returns the part of a source's place that the unit, and not the address, decides.
+// server returns the host or endpoint that the unit's environment chooses for a source.
+// Two units can get different code from one address if it differs.
 func server(a Address, options FetchOptions) string {
 	switch a.getter() {
 	case "tfr":
@@ -197,8 +200,8 @@ func (s *Store) open(ctx context.Context) (*flock.Flock, error) {
 	return lock, err
 }
 
-// Close ends the store's use, and that of the folders that Fetch has returned,
-// so that Clean may remove them. The end of the process does the same.
+// Close releases the store, so that Clean may remove the directories that
+// Fetch has returned. The end of the process does the same.
 func (s *Store) Close() {
 	if lock, err := s.inUse.Do(struct{}{}, func() (*flock.Flock, error) { return nil, os.ErrClosed }); err == nil {
 		_ = lock.Unlock()

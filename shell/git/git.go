@@ -59,7 +59,7 @@ func (r Repo) Root() string { return r.root }
 // DefaultBranch returns the first of these that exists, locally or else on
 // origin: the branch that origin/HEAD names, init.defaultBranch, main, master.
 func (r Repo) DefaultBranch(ctx context.Context) (string, error) {
-	// Each of the two fails when it is not set.
+	// Errors are ignored, because each command fails if its setting is absent.
 	remote, _ := r.line(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
 	configured, _ := r.line(ctx, "config", "init.defaultBranch")
 	for _, name := range []string{strings.TrimPrefix(remote, "refs/remotes/origin/"), configured, "main", "master"} {
@@ -161,8 +161,8 @@ func (r Repo) Export(ctx context.Context, ref, dir string) error {
 	if err := os.WriteFile(alternates, []byte(util.Resolve(r.root, objects)+"\n"), util.PrivateFile); err != nil {
 		return err
 	}
-	// In a partial clone only the user's repository knows where to get missing
-	// files, so it writes them, with the export's index.
+	// The user's repository writes the files, with the export's index, because in a
+	// partial clone only it knows where to fetch missing objects.
 	writer := Repo{runner: r.runner, root: r.root, env: r.env.Set("GIT_INDEX_FILE", filepath.Join(dir, ".git", "index"))}
 	if _, err := writer.run(ctx, "-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false",
 		"--work-tree="+dir, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit); err != nil {

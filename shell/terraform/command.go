@@ -54,7 +54,7 @@ func ParseFlags(args []string) (flags []Flag, operands []string) {
 
 // A Command is one command line. Its methods return changed copies.
 type Command struct {
-	// Name is the first word, and Sub the second of `state list` and its kin.
+	// Name is the command. Sub is the subcommand, such as "list" in `state list`, or "".
 	Name, Sub string
 	Flags     []Flag
 	Operands  []string
@@ -118,14 +118,15 @@ func (c Command) Is(name string) bool {
 	return given && (value == "" || on)
 }
 
-// With adds arguments after those that are there.
+// With appends arguments to the command line.
 func (c Command) With(args ...string) Command {
 	flags, operands := ParseFlags(args)
 	c.Flags, c.Operands = slices.Concat(c.Flags, flags), slices.Concat(c.Operands, operands)
 	return c
 }
 
-// Prepend adds arguments before those that are there, which therefore win.
+// Prepend inserts arguments before the existing ones. Where both set a flag,
+// the existing one wins, because Terraform takes the last.
 func (c Command) Prepend(args ...string) Command {
 	flags, operands := ParseFlags(args)
 	c.Flags, c.Operands = slices.Concat(flags, c.Flags), slices.Concat(operands, c.Operands)
@@ -149,7 +150,7 @@ func (c Command) Without(names ...string) Command {
 	return c
 }
 
-// Only returns the arguments that spell these flags.
+// Only returns the arguments, as they were written, of the flags with these names.
 func (c Command) Only(names ...string) []string {
 	var args []string
 	for _, flag := range c.Flags {

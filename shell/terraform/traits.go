@@ -105,7 +105,7 @@ func (c Command) NeedsConsent() bool { return c.has(needsConsent) }
 // TakesInput reports whether the command may prompt for a value, unless it is given -input=false.
 func (c Command) TakesInput() bool { return c.has(takesInput) }
 
-// ReportsProgress reports whether the command's stdout tells a person what is being done, and is no result.
+// ReportsProgress reports whether the command's stdout is only progress messages for a person, and not a result.
 func (c Command) ReportsProgress() bool { return c.has(reportsProgress) }
 
 // ForScripts reports whether programs read the command's stdout, so that it must stay as it is.

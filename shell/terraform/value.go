@@ -48,7 +48,7 @@ func mergeTrees(known, unknown, sensitive cty.Value) cty.Value {
 	case shape.IsMapping(known):
 		entries, unknowns, sensitives := shape.Entries(known), shape.Entries(unknown), shape.Entries(sensitive)
 		for key, flag := range unknowns {
-			if flag.RawEquals(cty.True) { // The key of an unknown value is only here.
+			if flag.RawEquals(cty.True) { // A JSON plan leaves an unknown attribute out of the known tree.
 				entries[key] = shape.Null()
 			}
 		}

@@ -19,11 +19,12 @@ func (d *decision) take(c candidate) {
 	d.choice.Tool, d.choice.version, d.choice.Path = c.tool, c.version, c.path
 }
 
-// takeUnasked takes a program without starting it, if its name tells the tool.
+// takeUnasked chooses the program at path without running "-version",
+// provided that its file name says which tool it is.
 func (d *decision) takeUnasked(ctx context.Context, path string) {
 	tool := d.inspect(path).tool
 	if tool == "" {
-		// A wrapper may not answer. That matters only to those who need its version.
+		// A wrapper may not support -version. The error is ignored until a caller needs the version.
 		found, _ := d.identify(ctx, path)
 		tool = cmp.Or(found.tool, Terraform)
 	}
@@ -51,7 +52,7 @@ func (d *decision) takeInstalled(ctx context.Context, tool Tool, needs requireme
 		case ctx.Err() != nil:
 			return false, context.Cause(ctx)
 		case err != nil:
-			// A shim fails where its manager has no version to offer.
+			// A version manager's shim fails in a directory for which the manager has no version.
 			d.opts.Log.Debugf("Not counting %s as installed: %v", path, err)
 		case found.tool == tool && needs.allow(found.version) && (best.path == "" || found.version.GreaterThan(best.version)):
 			best = candidate{found, path}

@@ -17,7 +17,7 @@ const (
 	sourceDefault   = "default"
 )
 
-// A decision is the making of one Choice.
+// A decision holds the state while one Choice is being made.
 type decision struct {
 	*Resolver
 	req Request
@@ -25,7 +25,8 @@ type decision struct {
 	installing  bool
 	constraints requirements
 	choice      Choice
-	// honoured are settings that the choice follows, though they are not its source.
+	// honoured lists the settings that the choice satisfies although another
+	// setting decided it. They are not reported as overridden.
 	honoured []Setting
 }
 
@@ -65,7 +66,7 @@ func (d *decision) choose(ctx context.Context, layers []layer, pins []versionPin
 		tool, wanted = tool.Or(l.Tool), wanted.Or(l.Version)
 	}
 
-	// A version file speaks only of its own tool.
+	// A version manager's file applies only to the tool that it is for.
 	var pin versionPin
 	if i := slices.IndexFunc(pins, func(p versionPin) bool { return tool.Value == "" || Tool(tool.Value) == p.tool }); i >= 0 {
 		pin = pins[i]
@@ -145,8 +146,8 @@ func (d *decision) pinned(ctx context.Context, tool Tool, want requirement) erro
 	return d.takeDownload(ctx, tool, needs)
 }
 
-// latest takes the newest release that the code allows. Without the index it makes
-// do with what is installed.
+// latest chooses the newest release that the code's constraints allow. If the list of
+// releases cannot be read, it warns and chooses the newest installed version.
 func (d *decision) latest(ctx context.Context, tool Tool, needs requirements) error {
 	released, indexErr := d.index(ctx, indexRequest{tool: tool, optional: true})
 	if indexErr != nil {
@@ -168,7 +169,8 @@ func (d *decision) latest(ctx context.Context, tool Tool, needs requirements) er
 func (d *decision) versionFile(ctx context.Context, pin versionPin) (done bool, err error) {
 	want, err := parseWanted(pin.Setting)
 	if err != nil {
-		// Such as "min-required": the manager's own shim on PATH knows what it means.
+		// The value may be a keyword of the version manager, such as "min-required",
+		// which only the manager's shim on PATH can resolve.
 		if path := d.onPath(pin.tool); path == "" || !d.inspect(path).shim {
 			d.warn("%s: %q is not a version that tg understands, so it is ignored.", pin.Place, pin.Value)
 		}
@@ -251,7 +253,7 @@ func (d *decision) unpinned(ctx context.Context, named Setting) error {
 	return d.takeDownload(ctx, tools[0], d.constraints)
 }
 
-// listOverridden adds the settings that say something and did not decide it.
+// listOverridden adds to the choice each setting that has a value and did not take effect.
 func (d *decision) listOverridden(layers []layer, pins []versionPin) {
 	var lost []Setting
 	add := func(s Setting, winners ...string) {

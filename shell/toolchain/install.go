@@ -35,7 +35,7 @@ func (r *Resolver) install(ctx context.Context, of release) (string, error) {
 		return program, nil
 	}
 
-	// The name is fixed, so what a killed tg left behind goes now.
+	// The staging directory has a fixed name, so this also removes what a killed tg left behind.
 	staging := besideVersion(program, ".partial")
 	if err := os.RemoveAll(staging); err != nil {
 		return "", err
@@ -93,7 +93,8 @@ func (r *Resolver) download(ctx context.Context, of release, target string) erro
 	})
 }
 
-// unpack takes the one program out of an archive, so no name in there becomes a path.
+// unpack extracts only the tool's program from an archive. No name from the
+// archive is used as a path, so none can lead outside the store.
 func unpack(tool Tool, archive, target string) error {
 	if tool == Terraform {
 		files, err := zip.OpenReader(archive)

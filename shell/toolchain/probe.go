@@ -21,7 +21,7 @@ func (r *Resolver) onPath(tool Tool) string {
 	return path
 }
 
-// defaultTool is the one that Terragrunt runs when nothing is set.
+// defaultTool returns the tool that Terragrunt runs when nothing is set.
 func (r *Resolver) defaultTool() Tool {
 	if r.onPath(Tofu) != "" {
 		return Tofu
@@ -33,7 +33,8 @@ func (r *Resolver) defaultTool() Tool {
 type programFile struct {
 	// tool is empty if the name does not tell.
 	tool Tool
-	// shim is set if the version may depend on the folder or on other files.
+	// shim is set if the program may be a version manager's launcher, whose
+	// version depends on the directory or on other files.
 	shim     bool
 	identity fileIdentity
 }
@@ -65,7 +66,8 @@ func (r *Resolver) inspect(path string) programFile {
 	return file
 }
 
-// toolNamed knows "tofu", "terraform.exe" and "terraform_1.5.7", but not "terraform-wrapper".
+// toolNamed returns the tool that a file name stands for, or "". It recognizes "tofu",
+// "terraform.exe" and "terraform_1.5.7", but not "terraform-wrapper".
 func toolNamed(path string) Tool {
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
 	if tool := Tool(strings.TrimRight(name, "0123456789._-v")); tool.valid() {
@@ -74,9 +76,9 @@ func toolNamed(path string) Tool {
 	return ""
 }
 
-// isShim errs towards yes, which costs only time. tfenv and asdf use scripts, mise
-// and aqua link to a program of another name, and tenv puts small programs of the
-// tools' names beside itself.
+// isShim reports whether a program may be a version manager's launcher. In doubt it says yes, which only
+// costs an extra "-version". tfenv and asdf use scripts, mise and aqua link to a program of another
+// name, and tenv puts small programs with the tools' names beside itself.
 func isShim(target string) bool {
 	dir := filepath.Dir(target)
 	if toolNamed(target) == "" || filepath.Base(dir) == "shims" || util.Exists(filepath.Join(dir, "tenv"+exeSuffix(target))) {
@@ -147,10 +149,12 @@ func (r *Resolver) askVersion(ctx context.Context, q question) (release, error) 
 	return release{}, fmt.Errorf("%s -version names no version of Terraform or OpenTofu", q.path)
 }
 
-// answerFormat is that of a savedAnswer. With any other, the program is asked again.
+// answerFormat is the version of the stored format of a savedAnswer. A file of
+// another version is ignored, and the program is asked again.
 const answerFormat = 2
 
-// A savedAnswer holds for as long as the program is the same file. Shims have none.
+// A savedAnswer is a program's version, cached on disk for as long as its
+// file is unchanged. A shim's version is never saved.
 type savedAnswer struct {
 	Format  int          `json:"format"`
 	File    fileIdentity `json:"file"`

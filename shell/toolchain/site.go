@@ -146,9 +146,8 @@ func (r *Resolver) signingKeys(tool Tool) (openpgp.EntityList, error) {
 	return keys, nil
 }
 
-// checksum returns the SHA-256 of the archive for this machine, from a list whose
-// signature holds. The archive's name has the version in it, so the signed list of
-// another release cannot stand in.
+// checksum returns the SHA-256 of the archive for this machine, from a list whose signature it has verified. The
+// archive's name includes the version, so the signed list of another release is not accepted.
 func (r *Resolver) checksum(ctx context.Context, s site, v *version.Version, keys openpgp.EntityList) ([]byte, error) {
 	sums, err := r.fetchBytes(ctx, s.file(v, "SHA256SUMS"), web.RetryOptions{})
 	if errors.Is(err, web.StatusError(http.StatusNotFound)) {

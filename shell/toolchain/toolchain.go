@@ -44,7 +44,7 @@ func (t Tool) fileName() string {
 	return string(t)
 }
 
-// A Setting is a value as the user wrote it. An empty Value says nothing.
+// A Setting is a value as the user wrote it, and where. An empty Value means that it is not set.
 type Setting struct {
 	Value string `json:"value"`
 	// Place is "file:line" or a flag, as it is to be printed.
@@ -112,7 +112,7 @@ type Choice struct {
 	Warnings   []string
 
 	version *version.Version
-	// ask stands in for version where the choice was made without it.
+	// ask finds out the version on demand, if the choice was made without it and version is nil.
 	ask func(context.Context) (release, error)
 }
 
@@ -129,8 +129,9 @@ func (c Choice) Version(ctx context.Context) (string, error) {
 	return found.version.String(), nil
 }
 
-// SwitchNotice returns a sentence if stateVersion, the terraform_version in a unit's
-// state, is not the chosen version, and otherwise "". A state does not name its tool.
+// SwitchNotice returns a message for the user if stateVersion, the terraform_version in a
+// unit's state, differs from the chosen version. Otherwise it returns "". It cannot compare
+// the tools, because a state does not say which one wrote it.
 func (c Choice) SwitchNotice(ctx context.Context, stateVersion string) (string, error) {
 	wrote, err := version.NewVersion(stateVersion)
 	if err != nil {
@@ -157,13 +158,13 @@ type Resolver struct {
 	opts Options
 	web  *web.Pool
 
-	versionFiles util.Once[string, []versionPin] // by folder
-	programs     util.Once[Tool, string]         // on PATH; "" if not there
-	files        util.Once[string, programFile]  // by path
-	answers      util.Once[question, release]    // of "-version"
-	stored       util.Once[Tool, []candidate]    // as when first asked for
+	versionFiles util.Once[string, []versionPin] // By directory.
+	programs     util.Once[Tool, string]         // Each tool's path on PATH, or "".
+	files        util.Once[string, programFile]  // By path.
+	answers      util.Once[question, release]    // What "-version" printed.
+	stored       util.Once[Tool, []candidate]    // The store's versions when first listed.
 	indexes      util.Once[indexRequest, []*version.Version]
-	installs     util.Once[string, string] // by tool and version
+	installs     util.Once[string, string] // Installed programs, by tool and version.
 	warned       sync.Map
 	drawing      sync.Mutex
 }

@@ -16,8 +16,8 @@ type requirement struct {
 	exact  *version.Version
 	latest bool
 	limits version.Constraints
-	// ofCode marks a constraint of the code, which a pre-release meets as the
-	// release that it leads to would.
+	// ofCode marks a constraint from the code, such as required_version. A
+	// pre-release such as 1.9.0-rc1 meets it if 1.9.0 would.
 	ofCode bool
 }
 
@@ -61,8 +61,8 @@ func parseWanted(s Setting) (requirement, error) {
 	return q, nil
 }
 
-// shorthandRange spells out 1.10, 1.10.x, ~1.10.2 and ^1.10, which people use for a
-// line of releases and Terraform's own syntax lacks.
+// shorthandRange translates 1.10, 1.10.x, ~1.10.2 and ^1.10 into Terraform's
+// constraint syntax, which has no such forms for a series of releases.
 func shorthandRange(text string) (string, bool) {
 	text, caret := strings.CutPrefix(text, "^")
 	text, tilde := strings.CutPrefix(text, "~")
@@ -152,7 +152,7 @@ func (all requirements) conflict() error {
 	if all.satisfiable() {
 		return nil
 	}
-	// Leave out each one that the conflict does not need.
+	// Drop each requirement without which the rest still conflict, so that the message names only those at fault.
 	for i := len(all) - 1; i >= 0; i-- {
 		if rest := slices.Delete(slices.Clone(all), i, i+1); !rest.satisfiable() {
 			all = rest

@@ -1,5 +1,5 @@
-// Package hcllimit refuses HCL that is nested past any real use. The parser
-// recurses, and a stack overflow cannot be caught.
+// Package hcllimit refuses HCL that is nested more deeply than any real file. HCL's
+// parser is recursive, and Go cannot recover from a stack overflow.
 package hcllimit
 
 import (
@@ -29,7 +29,7 @@ func check(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 	if len(text) <= MaxOperators && bytes.Count(text, []byte("("))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= MaxNesting {
 		return nil // Most files end here, and are not scanned twice.
 	}
-	// Tokens take a hundred times the room of their text, so a fault near the top is found without them all.
+	// Tokens take about a hundred times the memory of their text, so the start of a large file is checked first.
 	const head = 256 << 10
 	if len(text) > head {
 		if diags := check(lex, name, text[:head]); diags != nil {
@@ -42,7 +42,8 @@ func check(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 		if i > 0 && tokens[i-1].Type == hclsyntax.TokenTemplateControl {
 			g.directive(string(token.Bytes))
 		}
-		switch g.take(token.Type); {
+		g.take(token.Type)
+		switch {
 		case len(g.outer)+g.directives > MaxNesting:
 			return refuse(token, "Brackets and directives may nest %d levels deep. Move the inner part to a local.", MaxNesting)
 		case g.operators > MaxOperators:
@@ -52,7 +53,7 @@ func check(lex func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 	return nil
 }
 
-// A gauge follows how deep the syntax tree is at each token.
+// A gauge tracks how deep the syntax tree would be at each token.
 type gauge struct {
 	// operators counts those since the last comma or assignment, with those of the enclosing brackets.
 	operators int
@@ -73,7 +74,8 @@ func (g *gauge) take(kind hclsyntax.TokenType) {
 			g.operators, g.outer = g.outer[last], g.outer[:last]
 		}
 	case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-		if g.operators = 0; len(g.outer) > 0 {
+		g.operators = 0
+		if len(g.outer) > 0 {
 			g.operators = g.outer[len(g.outer)-1]
 		}
 	case hclsyntax.TokenPlus, hclsyntax.TokenMinus, hclsyntax.TokenStar, hclsyntax.TokenSlash, hclsyntax.TokenPercent,

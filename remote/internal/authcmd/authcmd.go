@@ -19,8 +19,8 @@ import (
 	"tg/util"
 )
 
-// freshness is how long an answer is used. It does not say when its
-// credentials end, and the shortest that AWS gives last 15 minutes.
+// freshness is how long the program's answer is reused. The answer does not say when its
+// credentials expire, and AWS issues none that last less than 15 minutes.
 const freshness = 5 * time.Minute
 
 // A Provider holds the answers of one run.
@@ -29,7 +29,8 @@ type Provider struct {
 	AWS    *aws.Accounts
 	Log    logrus.FieldLogger
 
-	// entries is keyed by folder too, because the program may answer by where it runs.
+	// entries is keyed by the command line, the environment and the directory,
+	// because the program's answer may depend on where it runs.
 	entries util.Once[string, *entry]
 }
 
@@ -75,7 +76,7 @@ func (p *Provider) answer(ctx context.Context, line, dir string, env util.Env) (
 	e, _ := p.entries.Do(store.Digest(line, dir, store.EnvDigest(env)), func() (*entry, error) { return &entry{}, nil })
 	e.Lock()
 	defer e.Unlock()
-	// Round(0) goes by the wall clock, which also runs while a laptop sleeps.
+	// Round(0) drops the monotonic clock, which stands still while a laptop sleeps.
 	if now := time.Now().Round(0); now.After(e.until) {
 		given, err := p.run(ctx, line, dir, env)
 		if err != nil {
@@ -86,7 +87,8 @@ func (p *Provider) answer(ctx context.Context, line, dir string, env util.Env) (
 	return e.answer, nil
 }
 
-// run never quotes the program's output or arguments.
+// run starts the program and parses its output. Its own errors quote neither
+// the output nor the arguments, which may be secret.
 func (p *Provider) run(ctx context.Context, line, dir string, env util.Env) (given answer, err error) {
 	words, err := shlex.Split(line)
 	if err != nil || len(words) == 0 {

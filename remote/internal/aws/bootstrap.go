@@ -53,7 +53,8 @@ func (s *states) bucketMissing(ctx context.Context, name string) (bool, error) {
 	return false, s.explain(err)
 }
 
-// A feature is something that a bucket should have. ensure reads first, and writes only what is lacking.
+// A feature is a setting that a bucket should have, such as versioning. ensure
+// reads the setting first, and writes only if it is missing.
 type feature struct {
 	name string
 	// skip is the setting that turns it off, if there is one.
@@ -82,7 +83,7 @@ func (s *states) ensureStateBucket(ctx context.Context, update bool, tell func(s
 			return b.logTo(ctx, logs, prefix, settings.Text("accesslogging_target_object_partition_date_source"))
 		}})
 	}
-	// One write holds both statements, so that processes which race end with the same policy.
+	// Both statements go into one write, so that two processes that race end up with the same policy.
 	policy := s.policy(!settings.Flag("skip_bucket_root_access"), !settings.Flag("skip_bucket_enforced_tls"))
 	features = append(features, feature{"the policy", "", policy})
 	return s.ensureBucket(ctx, s.bucket, features, update, tell)
@@ -134,7 +135,7 @@ func (s *states) ensureBucket(ctx context.Context, name string, features []featu
 
 func (s *states) createBucket(ctx context.Context, name string) error {
 	input := &s3.CreateBucketInput{Bucket: &name, ObjectOwnership: types.ObjectOwnershipObjectWriter}
-	// S3 refuses its first region as a constraint.
+	// S3 refuses us-east-1 as a location constraint, because that region is the default.
 	if region := s.config.Region; region != "us-east-1" {
 		input.CreateBucketConfiguration = &types.CreateBucketConfiguration{LocationConstraint: types.BucketLocationConstraint(region)}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
-// A bucket is one that a bootstrap is giving its features.
+// A bucket is an S3 bucket that is being bootstrapped.
 type bucket struct {
 	client *s3.Client
 	name   *string
@@ -29,8 +29,9 @@ func versioning(ctx context.Context, b bucket) (bool, error) {
 	return true, err
 }
 
-// encryption changes that of an existing bucket only to what the configuration
-// states. The default, AWS's own KMS key, would lock other accounts out.
+// encryption returns the feature that sets a bucket's default encryption. An existing
+// bucket is changed only to what the configuration states, because tg's default, the KMS
+// key that AWS manages, would lock other accounts out.
 func encryption(algorithm, key string) func(context.Context, bucket) (bool, error) {
 	return func(ctx context.Context, b bucket) (bool, error) {
 		now, err := b.client.GetBucketEncryption(ctx, &s3.GetBucketEncryptionInput{Bucket: b.name})
@@ -59,7 +60,8 @@ func encryption(algorithm, key string) func(context.Context, bucket) (bool, erro
 	}
 }
 
-// meets reports whether a bucket's encryption is as stated. What is "" may be anything.
+// meets reports whether a bucket's encryption has the algorithm and the
+// key. An empty one of those matches anything.
 func meets(has *types.ServerSideEncryptionByDefault, algorithm, key string) bool {
 	if has == nil || algorithm != "" && algorithm != string(has.SSEAlgorithm) {
 		return false
@@ -88,7 +90,8 @@ func publicAccessBlock(ctx context.Context, b bucket) (bool, error) {
 	return true, err
 }
 
-// tags keeps the bucket's other tags, since S3 replaces the whole set.
+// tags returns the feature that adds tags to a bucket. It sends the
+// existing tags too, because S3 replaces the whole set.
 func tags(wanted map[string]string) func(context.Context, bucket) (bool, error) {
 	return func(ctx context.Context, b bucket) (bool, error) {
 		if len(wanted) == 0 {

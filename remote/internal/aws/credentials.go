@@ -32,7 +32,7 @@ import (
 	"tg/util"
 )
 
-// renewalMargin is how long before their end tg's own credentials are fetched again.
+// renewalMargin is how long before they expire tg renews the credentials that it uses itself.
 const renewalMargin = time.Minute
 
 // as returns the session with other credentials. Sessions with the same
@@ -49,8 +49,9 @@ func (s session) withKeys(id, secret, token string) session {
 	return s.as(credentials.NewStaticCredentialsProvider(id, secret, token), 0, "keys", id, secret, token)
 }
 
-// signedIn follows Terraform's order: the backend's settings, the environment,
-// the profile, the container, the instance; then the backend's role.
+// signedIn returns the session with credentials. It looks where Terraform does, in this
+// order: the backend's settings, the environment, the profile, the container and the
+// instance. It then assumes the backend's role, if there is one.
 func (s session) signedIn() (_ session, err error) {
 	settings, env := s.settings, s.settings.Env
 	keys, hasKeys := s.withEnvKeys()

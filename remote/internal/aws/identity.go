@@ -14,7 +14,7 @@ import (
 // An Identity is the answer of STS GetCallerIdentity.
 type Identity struct{ Account, ARN, UserID string }
 
-// CallerIdentity says whose the credentials of env are.
+// CallerIdentity returns the account and the user that the credentials in env belong to.
 func (a *Accounts) CallerIdentity(ctx context.Context, env util.Env) (Identity, error) {
 	s, err := a.open(ctx, store.Settings{Env: env})
 	if err != nil {

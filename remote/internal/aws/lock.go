@@ -26,7 +26,8 @@ func (s *states) Lock(ctx context.Context, workspace string) (store.Unlock, erro
 		}
 		return err
 	}
-	if inFile = s.settings.Flag("use_lockfile"); inFile {
+	inFile = s.settings.Flag("use_lockfile")
+	if inFile {
 		if err := s.lockFile(ctx, object+".tflock", info); err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ type lockTable struct {
 	name   string
 }
 
-// item makes an item of names and values in turn.
+// item builds a DynamoDB item from alternating attribute names and string values.
 func item(pairs ...string) map[string]types.AttributeValue {
 	attributes := map[string]types.AttributeValue{}
 	for i := 0; i < len(pairs); i += 2 {
@@ -69,7 +70,7 @@ func (t lockTable) lock(ctx context.Context, info store.LockInfo) error {
 		ConditionExpression: new("attribute_not_exists(LockID)"),
 	})
 	if code(err) == "ConditionalCheckFailedException" {
-		stored, _ := t.get(ctx, info.Path, "Info") // A lock that cannot be read is still someone's.
+		stored, _ := t.get(ctx, info.Path, "Info") // The state is locked even if the holder's details cannot be read.
 		return info.Holds([]byte(stored))
 	}
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// A policyDocument keeps other people's statements as their text.
+// A policyDocument is a bucket policy. Its statements stay raw JSON, so that
+// those of other people are written back unchanged.
 type policyDocument struct {
 	Version   string `json:",omitempty"`
 	ID        string `json:"Id,omitempty"`

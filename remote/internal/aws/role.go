@@ -65,7 +65,7 @@ func (a *Accounts) assume(ctx context.Context, role Role, env util.Env) (sdk.Cre
 	return s.withRole(request).config.Credentials.Retrieve(ctx)
 }
 
-// WithKeys returns env with these credentials, and no token left from others.
+// WithKeys returns env with these credentials. A session token of earlier credentials does not remain.
 func WithKeys(env util.Env, id, secret, token string) util.Env {
 	keys := map[string]string{"AWS_ACCESS_KEY_ID": id, "AWS_SECRET_ACCESS_KEY": secret}
 	if token == "" {
@@ -80,7 +80,7 @@ type roleRequest struct {
 	Duration                                             time.Duration
 	PolicyARNs, TransitiveTagKeys                        []string
 	Tags                                                 map[string]string
-	// Token, or else TokenFile, makes it a web identity's request.
+	// If Token or TokenFile is set, the role is assumed with a web identity. Token wins.
 	Token, TokenFile string
 }
 
@@ -108,8 +108,8 @@ func roleOf(settings store.Settings) (role roleRequest, err error) {
 	return role, nil
 }
 
-// withRole renews the role when half of its time has passed: Terraform cannot
-// renew what it is given, and must still be able to save its state at the end.
+// withRole returns the session with the role's credentials. They are renewed at half of their lifetime, because
+// Terraform cannot renew credentials that it is given, and still needs them to save its state at the end.
 func (s session) withRole(role roleRequest) session {
 	role.Duration = cmp.Or(role.Duration, time.Hour)
 	name := cmp.Or(role.SessionName, fmt.Sprintf("terragrunt-%d", time.Now().UnixNano()))

@@ -32,7 +32,7 @@ type Accounts struct {
 	Runner *shell.Runner
 	Web    *web.Pool
 
-	// Each key is a digest of all that decides who the credentials are.
+	// The caches are keyed by a digest of everything that decides whose credentials they are.
 	credentials util.Once[string, *sdk.CredentialsCache]
 	callers     util.Once[string, Identity]
 	aliases     util.Once[string, string]
@@ -49,7 +49,7 @@ type session struct {
 	client *http.Client
 }
 
-// open reads files and sends nothing.
+// open returns a session with credentials. It reads configuration files, but sends no request.
 func (a *Accounts) open(ctx context.Context, settings store.Settings) (session, error) {
 	s, err := a.connect(ctx, settings)
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *session) loadProfile(ctx context.Context) (err error) {
 	return remote.Unsure("reading the AWS profile %q: %w", cmp.Or(name, "default"), err)
 }
 
-// endpoint returns nil for AWS's own. service is in lower case.
+// endpoint returns the custom endpoint of a service, or nil for the standard one. service is in lower case.
 func (s session) endpoint(service string) *string {
 	upper, env := strings.ToUpper(service), s.settings.Env
 	oldKey := service + "_endpoint"
@@ -139,7 +139,8 @@ func (s session) endpoint(service string) *string {
 	return &address
 }
 
-// variant returns which of AWS's own endpoints to use. The SDK refuses either beside a custom one.
+// variant returns whether to use the FIPS and dual-stack endpoints. Both stay unset
+// beside a custom endpoint, because the SDK refuses that combination.
 func (s session) variant(service string) (fips sdk.FIPSEndpointState, dualStack sdk.DualStackEndpointState) {
 	if s.endpoint(service) != nil {
 		return fips, dualStack

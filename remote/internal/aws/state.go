@@ -23,12 +23,12 @@ import (
 	"tg/remote/internal/store"
 )
 
-// states are those of one s3 backend.
+// states reads and writes the states of one s3 backend.
 type states struct {
 	session
 	s3     *s3.Client
 	bucket string
-	// table has no name if the backend has none.
+	// table has an empty name if the backend has no DynamoDB table.
 	table lockTable
 }
 
@@ -116,8 +116,8 @@ func (s *states) Understood() error {
 	)
 }
 
-// Open holds the state to the digest in the lock table, as Terraform does. So
-// a state that someone removed by hand is not taken for one that never was.
+// Open checks the state against the digest in the lock table, as Terraform does. A state that
+// someone has deleted by hand is then not mistaken for one that never existed.
 func (s *states) Open(ctx context.Context, workspace string) (io.ReadCloser, error) {
 	object := s.settings.Object(workspace)
 	body, err := s.get(ctx, object)
@@ -164,7 +164,7 @@ func (s *states) get(ctx context.Context, object string) (io.ReadCloser, error) 
 	return answer.Body, nil
 }
 
-// explain goes by S3's error code: a bare 404 may come from any proxy.
+// explain translates an error by S3's error code and not by its status, because any proxy can answer 404.
 func (s *states) explain(err error) error {
 	switch code(err) {
 	case "NoSuchKey":
@@ -256,7 +256,8 @@ func (s *states) putNew(ctx context.Context, object string, content store.Conten
 	return s.explain(err)
 }
 
-// Remove takes the digest first: Terraform accepts a state without one, but not the reverse.
+// Remove deletes the digest before the state, because Terraform accepts a
+// state without a digest, but not a digest without a state.
 func (s *states) Remove(ctx context.Context, workspace string) error {
 	object := s.settings.Object(workspace)
 	if s.table.name != "" {

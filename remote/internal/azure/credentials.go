@@ -33,7 +33,7 @@ type Accounts struct {
 	keys   util.Once[grant, string]
 }
 
-// A grant is who asks for what: a token's scope, or the address that lists an account's keys.
+// A grant is a cache key. target is a token's scope, or the address that lists a storage account's keys.
 type grant struct{ identity, target string }
 
 // A login is a service principal with a secret or an assertion or, with neither, the user of the az program.
@@ -123,7 +123,8 @@ func (l login) cliToken(ctx context.Context, scope string) (*oauth2.Token, error
 	if json.Unmarshal(output, &answer) != nil || answer.AccessToken == "" {
 		return nil, fmt.Errorf("az %s printed no token", strings.Join(args[:2], " "))
 	}
-	// An az before 2.54 gives the end only in local time, and promises five minutes.
+	// Before version 2.54, az gives the expiry only in local time. It
+	// guarantees that a token lasts five more minutes.
 	end := cmp.Or(answer.ExpiresOn, time.Now().Add(5*time.Minute).Unix())
 	return &oauth2.Token{AccessToken: answer.AccessToken, Expiry: time.Unix(end, 0)}, nil
 }

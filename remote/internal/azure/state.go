@@ -24,7 +24,7 @@ import (
 // A cloud is the hosts of one of Azure's environments.
 type cloud struct{ storage, authority, manager string }
 
-// states are those of one azurerm backend.
+// states reads the states of one azurerm backend.
 type states struct {
 	accounts *Accounts
 	settings store.Settings
@@ -84,7 +84,8 @@ func (s *states) Open(ctx context.Context, workspace string) (io.ReadCloser, err
 	return answer.Body, nil
 }
 
-// brief drops a request's URL, which may hold a SAS token, and the SDK's dump of the response.
+// brief shortens an error of the SDK. It drops the request's URL, which
+// may hold a SAS token, and the dump of the response.
 func brief(err error) error {
 	if errors.Is(err, remote.ErrUnsure) {
 		return err

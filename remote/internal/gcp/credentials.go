@@ -32,10 +32,11 @@ type Accounts struct {
 	clients util.Once[login, *http.Client]
 }
 
-// A login is all that decides who a client is.
+// A login holds everything that decides as whom a client signs in, and is the key of the cache of clients.
 type login struct {
 	route web.Route
-	// token, or else credentials (JSON, or a file of it), or else the machine's service account.
+	// token wins over credentials, which is JSON or the path of a JSON file.
+	// With neither, the machine's service account is used.
 	token, credentials string
 	// impersonate is a service account, reached through the delegates, which are separated by spaces.
 	impersonate, delegates string

@@ -19,7 +19,7 @@ import (
 	"tg/util/web"
 )
 
-// states are those of one gcs backend.
+// states reads and writes the states of one gcs backend.
 type states struct {
 	settings store.Settings
 	web      *web.Pool
@@ -57,7 +57,8 @@ func (s *states) Understood() error {
 	if s.settings.Get("encryption_key", "GOOGLE_ENCRYPTION_KEY") != "" {
 		return remote.Unsure("the state has a customer-supplied encryption key")
 	}
-	// The prefix is optional, but one that is absent is mostly given to Terraform in another way.
+	// Terraform needs no prefix. But where remote_state has none, it is
+	// usually passed in another way that tg cannot see.
 	if err := s.settings.Require("prefix"); err != nil {
 		return err
 	}
@@ -76,7 +77,8 @@ func (s *states) Open(ctx context.Context, workspace string) (io.ReadCloser, err
 	if status(err) != http.StatusNotFound {
 		return body, err
 	}
-	// A missing bucket is the same 404. Listing tells them apart, with a permission that Terraform needs too.
+	// A missing bucket and a missing object both give 404. A listing tells them
+	// apart, and needs no permission beyond Terraform's own.
 	list, err := retry(ctx, s.web, s.api.Objects.List(s.bucket).Prefix(object).MaxResults(1).Context(ctx).Do)
 	switch {
 	case err != nil:
@@ -87,7 +89,8 @@ func (s *states) Open(ctx context.Context, workspace string) (io.ReadCloser, err
 	return nil, remote.ErrNoState
 }
 
-// explain reads the error of a request that names no object.
+// explain translates the error of a request that names no object, where
+// 404 can only mean that the bucket is missing.
 func explain(err error) error {
 	if status(err) == http.StatusNotFound {
 		return remote.ErrNoBucket
@@ -116,7 +119,8 @@ func (s *states) Workspaces(ctx context.Context) ([]string, error) {
 				workspaces = append(workspaces, name)
 			}
 		}
-		if token = page.NextPageToken; token == "" {
+		token = page.NextPageToken
+		if token == "" {
 			return workspaces, nil
 		}
 	}

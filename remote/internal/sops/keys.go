@@ -23,7 +23,7 @@ import (
 // keys is the key service for one file and one environment.
 type keys struct {
 	*Decrypter
-	// ctx is the caller's: sops passes an empty one.
+	// ctx is kept here because sops calls the key service with a context that is never cancelled.
 	ctx      context.Context
 	env      util.Env
 	failures []string
@@ -88,7 +88,8 @@ func (k *keys) openKeyVault(key *keyservice.AzureKeyVaultKey, sealed []byte) ([]
 func (k *keys) openVault(key *keyservice.VaultKey, sealed []byte) ([]byte, error) {
 	token := k.env.Get("VAULT_TOKEN")
 	if token == "" {
-		if token, _ = store.ReadToken(util.InHome(k.env, ".vault-token")); token == "" {
+		token, _ = store.ReadToken(util.InHome(k.env, ".vault-token"))
+		if token == "" {
 			return nil, errors.New(`there is no Vault token: set VAULT_TOKEN, or run "vault login"`)
 		}
 	}

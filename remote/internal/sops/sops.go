@@ -35,7 +35,8 @@ type Decrypter struct {
 	GCP    *gcp.Accounts
 	Azure  *azure.Accounts
 
-	// texts is keyed by content and environment, so a unit never gets what only another's keys open.
+	// texts is keyed by the file's content and the environment, so that a unit never
+	// gets a secret that only another unit's keys can decrypt.
 	texts util.Once[string, string]
 }
 
@@ -57,7 +58,8 @@ func (d *Decrypter) Decrypt(ctx context.Context, path string, env util.Env) (str
 	return text, nil
 }
 
-// format goes by the extension's exact spelling, as sops did when it encrypted the file.
+// format returns the sops format for a file extension. Letter case
+// matters, as it did for sops when it encrypted the file.
 func format(extension string) sops.Store {
 	defaults := config.NewStoresConfig()
 	switch extension {
@@ -73,7 +75,8 @@ func format(extension string) sops.Store {
 	return json.NewBinaryStore(&defaults.JSONBinary)
 }
 
-// decrypt leaves out the errors of sops that quote the file, which may hold a secret in the clear.
+// decrypt returns the plain text. It does not pass on the errors of sops that
+// quote the file, which may hold an unencrypted secret.
 func decrypt(format sops.Store, encrypted []byte, keys *keys) (string, error) {
 	tree, err := format.LoadEncryptedFile(encrypted)
 	if err != nil {

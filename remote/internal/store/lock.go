@@ -29,8 +29,8 @@ func (l LockInfo) JSON() []byte {
 	return data
 }
 
-// Holds returns nil if the stored lock is l, as when a write succeeded but its
-// answer was lost. Otherwise the error names the holder.
+// Holds returns nil if the stored lock is l itself, as when a write succeeded but its
+// response was lost. Otherwise it returns an error that names the holder.
 func (l LockInfo) Holds(stored []byte) error {
 	var holder LockInfo
 	if json.Unmarshal(stored, &holder) != nil {
@@ -47,7 +47,7 @@ func (l LockInfo) Holds(stored []byte) error {
 func (l LockInfo) HoldsObject(open func() (io.ReadCloser, error)) error {
 	var stored []byte
 	if body, err := open(); err == nil {
-		stored, _ = io.ReadAll(body) // A lock that cannot be read is still someone's.
+		stored, _ = io.ReadAll(body) // The state is locked even if the holder's details cannot be read.
 		_ = body.Close()
 	}
 	return l.Holds(stored)

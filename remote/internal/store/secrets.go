@@ -19,7 +19,7 @@ func ReadToken(path string) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// Digest names a list of texts without holding them, so it is safe to print.
+// Digest returns a hash of a list of texts, for use as a cache key in place of secrets.
 func Digest(texts ...string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", texts)))
 }

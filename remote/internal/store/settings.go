@@ -98,7 +98,8 @@ func (s Settings) Path(path string) string {
 	return path
 }
 
-// Absolute fails for a relative path, which Terraform would take from a working folder that may not exist.
+// Absolute fails for a relative path. Terraform would resolve it against
+// the cache directory, which may not exist yet.
 func (s Settings) Absolute(paths ...string) error {
 	for _, path := range paths {
 		if path != "" && !filepath.IsAbs(s.Path(path)) {

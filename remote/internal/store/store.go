@@ -56,14 +56,14 @@ func (c Content) Reader() *io.SectionReader { return io.NewSectionReader(c, 0, c
 
 // A Resource is a bucket or a lock table.
 type Resource struct {
-	// Name is for people. With Scope it is unique.
+	// Name is shown in messages. Together with Scope it identifies the resource.
 	Name, Scope string
 	// Identity is a digest of who is asking.
 	Identity string
 	// Missing is true only if the cloud said so. A denial is not an error: a
 	// role may use a bucket that it may not inspect.
 	Missing func(ctx context.Context) (bool, error)
-	// Ensure creates the resource, or with update adds what it lacks, and
-	// tells each change. Other processes may be doing the same.
+	// Ensure creates the resource if it is missing. With update it also adds the settings that an existing one
+	// lacks. It calls tell for each change, and must allow for other processes doing the same.
 	Ensure func(ctx context.Context, update bool, tell func(change string)) error
 }

@@ -1,5 +1,4 @@
-// Package cliconfig reads the parts of Terraform's and OpenTofu's CLI
-// configuration that bear on downloads.
+// Package cliconfig reads the parts of Terraform's and OpenTofu's CLI configuration that affect downloads.
 package cliconfig
 
 import (
@@ -48,7 +47,7 @@ func Load(env util.Env, tofu bool) (Config, error) {
 			return Config{}, err
 		}
 		if !c.add(text) {
-			// The parser's own words may quote a token.
+			// The parser's message is left out, because it may quote a token.
 			return Config{}, fmt.Errorf("%s is not a valid CLI configuration; Terraform's own message says where", path)
 		}
 	}
