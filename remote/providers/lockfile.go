@@ -11,9 +11,11 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/util"
+	"tg/util/hcllimit"
 )
 
 const lockFileName = ".terraform.lock.hcl"
@@ -45,6 +47,9 @@ func readLockFile(workDir string) (lockFile, error) {
 	lock.mode = info.Mode().Perm()
 	if lock.text, err = os.ReadFile(lock.path); err != nil {
 		return lock, err
+	}
+	if diags := hcllimit.Check(lock.path, lock.text); diags != nil {
+		return lock, diags
 	}
 	file, diags := hclsyntax.ParseConfig(lock.text, lock.path, hcl.InitialPos)
 	if diags.HasErrors() {
@@ -96,7 +101,7 @@ func (l lockFile) addHashes(more map[string][]string) error {
 	for _, p := range changed {
 		var list strings.Builder
 		for _, hash := range p.hashes {
-			fmt.Fprintf(&list, "    %q,\n", hash)
+			fmt.Fprintf(&list, "    %s,\n", hclwrite.TokensForValue(cty.StringVal(hash)).Bytes())
 		}
 		lines := "[\n" + list.String() + "  ]"
 		if strings.Contains(text, "\r\n") {

@@ -44,3 +44,20 @@ func TestLimits(t *testing.T) {
 		t.Errorf("a long, flat list is refused: %v", diags)
 	}
 }
+
+// No complete attribute before it can hide nesting that is too deep.
+func FuzzCheck(f *testing.F) {
+	for _, seed := range []string{`a = "%{if true}${[1]}%{endif}"`, "a = <<E\n)]}\nE", "a = !-1 ? 2 : 3 # ]"} {
+		f.Add(seed)
+	}
+	deep := "\nz = " + strings.Repeat("[", MaxNesting+1)
+	f.Fuzz(func(t *testing.T, text string) {
+		refused := Check("f", []byte(text+deep)) != nil
+		if Check("f", []byte(text)) != nil {
+			return
+		}
+		if _, diags := hclsyntax.ParseConfig([]byte(text+"\n"), "f", hcl.InitialPos); !diags.HasErrors() && !refused {
+			t.Errorf("%q hides the nesting after it", text)
+		}
+	})
+}

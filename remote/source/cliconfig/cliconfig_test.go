@@ -67,3 +67,19 @@ func TestWithoutAHomeTheCurrentFolderIsNotRead(t *testing.T) {
 		}
 	}
 }
+
+// Whatever the file holds, a token stays out of the error, and a file that is refused gives none.
+func FuzzLoad(f *testing.F) {
+	f.Add(`credentials "a.example.com" { token = "SECRET" }` + "\nprovider_installation {\n direct {}\n}")
+	f.Add(`{"provider_installation":{"network_mirror":{"url":"https://a.example.com/"}}}`)
+	f.Add(`credentials "a.example.com" { token = SECRET }`)
+	f.Fuzz(func(t *testing.T, text string) {
+		config, err := load(t, ".terraformrc", text, false)
+		if err != nil && strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%q gives %v", text, err)
+		}
+		if token := config.Token("a.example.com"); err != nil && token != "" {
+			t.Errorf("%q is refused, but gives the token %q", text, token)
+		}
+	})
+}
