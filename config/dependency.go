@@ -51,7 +51,7 @@ func (b *block) outputs(w *refTree, needed bool) (cty.Value, bool) {
 	if !ok {
 		return cty.DynamicVal, true
 	}
-	if f.loader.isStackDir(path) {
+	if f.isStackDir(path) {
 		mocks, allowed := b.mocks(rendering)
 		if !allowed {
 			mocks = cty.NullVal(anything)

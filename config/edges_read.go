@@ -70,10 +70,10 @@ func (f *fileScope) mayReadDependenciesBy(call *hclsyntax.FunctionCallExpr) bool
 		return true
 	}
 	path := f.configFileAt(util.Resolve(f.dir, name))
-	if !f.loader.probes.exists(path) {
+	if !f.files.Exists(path) {
 		return false
 	}
-	doc, err := f.loader.document(path)
+	doc, err := f.document(path)
 	return err != nil || doc.mayHaveDependencies()
 }
 

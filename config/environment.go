@@ -3,7 +3,6 @@ package config
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/config/disk"
 	"tg/config/environment"
 	"tg/config/hclfile"
 	"tg/config/tfcode"
@@ -36,6 +36,9 @@ type envSyntax struct {
 	// bound holds the locals and dependencies that belong only to the modules that use them.
 	perModuleNames func() map[string]bool
 
+	// files records what the environment depends on. for_each is evaluated through it.
+	files *disk.Files
+	// listed guards units, and the instances and err of each call.
 	listed sync.Once
 	units  []Unit
 }
@@ -64,23 +67,52 @@ func (l *Loader) Modules(dir string, entries []fs.DirEntry, evaluate func(Unit) 
 	if env == nil {
 		return nil
 	}
+	l.evaluators.set(dir, evaluate)
+	return env.list(evaluate)
+}
+
+// evaluators holds the function that Modules was last given for each environment.
+// It is needed to evaluate for_each again after one of the environment's files has changed.
+type evaluators struct {
+	mu    sync.Mutex
+	byDir map[string]func(Unit) *Evaluation
+}
+
+func (e *evaluators) set(dir string, evaluate func(Unit) *Evaluation) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.byDir[dir] = evaluate
+}
+
+func (e *evaluators) get(dir string) func(Unit) *Evaluation {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.byDir[dir]
+}
+
+// list returns the environment's units. The first call evaluates each for_each.
+func (env *envSyntax) list(evaluate func(Unit) *Evaluation) []Unit {
 	env.listed.Do(func() {
+		dir := env.folder.Dir
 		if env.err != nil {
 			env.units = []Unit{{Path: dir, Dir: dir, File: env.folder.Files[0].Path, Module: BrokenEnvironment}}
 			return
 		}
-		env.units = []Unit{} // Every for_each may be empty.
+		env.units = []Unit{} // Every for_each may be empty, and nil would mean that there is no environment.
 		for _, name := range slices.Sorted(maps.Keys(env.calls)) {
-			env.units = append(env.units, env.calls[name].units(dir, evaluate)...)
+			env.units = append(env.units, env.unitsOf(env.calls[name], evaluate)...)
 		}
 	})
 	return env.units
 }
 
-func (c *moduleCall) units(dir string, evaluate func(Unit) *Evaluation) (units []Unit) {
+// unitsOf returns a unit for each instance of a module. If for_each fails, one unit without a key carries the error.
+func (env *envSyntax) unitsOf(c *moduleCall, evaluate func(Unit) *Evaluation) (units []Unit) {
+	dir := env.folder.Dir
 	whole := Unit{Path: filepath.Join(dir, c.name), Dir: dir, File: c.at.Filename, Module: c.name}
 	if c.forEach != nil {
 		e := evaluate(whole)
+		e.files = env.files
 		c.instances, c.err = answer(e, func(*block) map[string]cty.Value { return e.top.instances() })
 	}
 	if c.forEach == nil || c.err != nil {
@@ -92,25 +124,18 @@ func (c *moduleCall) units(dir string, evaluate func(Unit) *Evaluation) (units [
 	return units
 }
 
-// environment keeps only what it finds: most folders are none.
+// environment returns the environment in dir as its files are now, or nil. Most directories hold none, and that is not cached.
 func (l *Loader) environment(dir string, entries []fs.DirEntry) *envSyntax {
-	env, _ := l.environments.Do(dir, func() (*envSyntax, error) {
-		if entries == nil {
-			entries, _ = os.ReadDir(dir) // What cannot be listed is no environment.
-		}
-		folder := environment.Detect(dir, entries, isSetting)
+	return l.environments.Get(l.files, dir, func(files *disk.Files) (*envSyntax, bool) {
+		folder := environment.Detect(files.WithListing(dir, entries), dir, isSetting)
 		if folder == nil {
-			return nil, nil
+			return nil, false
 		}
-		env := &envSyntax{folder: folder, calls: map[string]*moduleCall{}}
+		env := &envSyntax{folder: folder, files: files, calls: map[string]*moduleCall{}}
 		env.usage, env.perModuleNames = sync.OnceValue(env.sharedUsage), sync.OnceValue(env.findPerModuleNames)
-		env.err = hclfile.NewError(append(env.parse(&l.code), env.findRivals(entries)...))
-		return env, nil
+		env.err = hclfile.NewError(append(env.parse(&l.code), env.findRivals()...))
+		return env, true
 	})
-	if env == nil {
-		l.environments.Forget(dir)
-	}
-	return env
 }
 
 // isSetting takes a near miss as one too, so that it is reported.
@@ -148,17 +173,19 @@ func (env *envSyntax) add(call *moduleCall) {
 }
 
 // findRivals reports the modules whose folder is a unit by itself, as halfway through moving in.
-func (env *envSyntax) findRivals(entries []fs.DirEntry) (diags hcl.Diagnostics) {
-	for _, entry := range entries {
-		if call := env.calls[entry.Name()]; call != nil && call.forEach == nil {
-			diags = append(diags, call.rivalAt(filepath.Join(env.folder.Dir, call.name))...)
-		}
+func (env *envSyntax) findRivals() (diags hcl.Diagnostics) {
+	names, _ := env.files.List(env.folder.Dir, func(entry fs.DirEntry) bool {
+		call := env.calls[entry.Name()]
+		return call != nil && call.forEach == nil
+	})
+	for _, name := range names {
+		diags = append(diags, env.calls[name].rivalAt(env.files, filepath.Join(env.folder.Dir, name))...)
 	}
 	return diags
 }
 
-func (c *moduleCall) rivalAt(path string) hcl.Diagnostics {
-	if file := FileIn(path); file != "" {
+func (c *moduleCall) rivalAt(files *disk.Files, path string) hcl.Diagnostics {
+	if file := fileIn(files, path); file != "" {
 		return hcl.Diagnostics{hclfile.Errorf(c.at, "Two units at one path", "This module is the unit %s, and so is %s. Remove one of them.", path, file)}
 	}
 	return nil
@@ -181,7 +208,18 @@ func (l *Loader) instanceOf(unit Unit) (*moduleInstance, error) {
 	if env == nil || env.calls[name] == nil {
 		return nil, &fs.PathError{Op: "find the module " + name + " in", Path: unit.Dir, Err: fs.ErrNotExist}
 	}
-	return &moduleInstance{env, env.calls[name], key}, env.calls[name].err
+	call := env.calls[name]
+	instance := &moduleInstance{env, call, key}
+	if call.forEach != nil && key == "" { // This may be the evaluation that list is waiting for.
+		return instance, call.err
+	}
+	if evaluate := l.evaluators.get(unit.Dir); evaluate != nil { // The environment may have been read again since it was listed.
+		env.list(evaluate)
+	}
+	if _, exists := call.instances[key]; key != "" && !exists && call.err == nil {
+		return nil, hclfile.ErrorAt(call.at, "Module changed during the run", "The module %q no longer has the key %q in for_each. Run the command again.", name, key)
+	}
+	return instance, call.err
 }
 
 // holds reports whether path is one of the environment's own files. m may be nil.

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/config/disk"
 	"tg/config/hclfile"
 )
 
@@ -18,8 +19,10 @@ type Evaluation struct {
 	// ctx is kept because cty's functions take none.
 	ctx    context.Context
 	loader *Loader
-	unit   Unit
-	world  World
+	// files is the only way by which the evaluation reads the disk.
+	files *disk.Files
+	unit  Unit
+	world World
 
 	top *fileScope
 	// err is why there is no top frame.
@@ -39,14 +42,15 @@ type Evaluation struct {
 	trace trace
 	// active is the chain of what is being evaluated right now.
 	active []*cachedValue
+	early  earlyAttempt
 }
 
 // Evaluate prepares to answer questions about a unit. It evaluates nothing yet,
 // and a fault in the unit's file is the answer to each question.
 func (l *Loader) Evaluate(ctx context.Context, unit Unit, world World) *Evaluation {
 	if l.listing && unit.Module == "" && unit.File != "" {
-		if doc := l.outlines.of(unit.File); doc != nil {
-			e := &Evaluation{ctx: ctx, loader: l, unit: unit, world: world, outlined: true}
+		if doc := l.outlines.of(l.files, unit.File); doc != nil {
+			e := &Evaluation{ctx: ctx, loader: l, files: l.files, unit: unit, world: world, outlined: true}
 			e.top = e.newUnitScope(doc, nil)
 			return e
 		}
@@ -55,7 +59,7 @@ func (l *Loader) Evaluate(ctx context.Context, unit Unit, world World) *Evaluati
 }
 
 func (l *Loader) evaluateWhole(ctx context.Context, unit Unit, world World) *Evaluation {
-	e := &Evaluation{ctx: ctx, loader: l, unit: unit, world: world}
+	e := &Evaluation{ctx: ctx, loader: l, files: l.files, unit: unit, world: world}
 	if unit.Module != "" {
 		var m *moduleInstance
 		if m, e.err = l.instanceOf(unit); e.err == nil {
@@ -63,7 +67,7 @@ func (l *Loader) evaluateWhole(ctx context.Context, unit Unit, world World) *Eva
 		}
 		return e
 	}
-	doc, err := l.unitDocument(unit)
+	doc, err := e.unitDocument()
 	if e.err = err; err == nil {
 		e.top = e.newUnitScope(doc, nil)
 	}
@@ -86,7 +90,7 @@ func (e *Evaluation) Static() *Evaluation {
 
 // inWorld starts another evaluation of the same syntax, which shares no value with e.
 func (e *Evaluation) inWorld(world World) *Evaluation {
-	other := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, world: world, err: e.err, outlined: e.outlined}
+	other := &Evaluation{ctx: e.ctx, loader: e.loader, files: e.files, unit: e.unit, world: world, err: e.err, outlined: e.outlined}
 	if e.top != nil {
 		other.top = other.newUnitScope(e.top.doc, e.top.instance)
 	}
@@ -183,7 +187,12 @@ func (f *fileScope) once(m *cachedValue, at hcl.Range, work func()) bool {
 }
 
 func (f *fileScope) enter(m *cachedValue, at hcl.Range, work func()) bool {
-	if i := slices.Index(f.active, m); i >= 0 {
+	i := slices.Index(f.active, m)
+	if f.early.dropped || i >= 0 && i < f.early.waiting {
+		f.early.dropped = true
+		return false
+	}
+	if i >= 0 {
 		var chain []string
 		for _, link := range f.active[i:] {
 			chain = append(chain, link.name)
@@ -198,7 +207,7 @@ func (f *fileScope) enter(m *cachedValue, at hcl.Range, work func()) bool {
 	f.active = append(f.active, m)
 	work()
 	f.active = f.active[:len(f.active)-1]
-	return true
+	return !f.early.dropped
 }
 
 // named captures work, and notes in each read that it was made on behalf of name.

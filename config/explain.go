@@ -54,7 +54,7 @@ func (s exprScope) explainReference(diag *hcl.Diagnostic, path hcl.Traversal) {
 	case i == 1 && root == "var":
 		diag.Summary = "Variable without a value"
 		diag.Detail = fmt.Sprintf("Set TF_VAR_%s, or give variable %[1]q a default in a file beside this one.%s", name,
-			util.Suggest(name, slices.DeleteFunc(slices.Collect(maps.Keys(s.loader.variablesIn(s.fileBase()))), func(other string) bool { return other == name })))
+			util.Suggest(name, slices.DeleteFunc(slices.Collect(maps.Keys(s.variablesIn(s.fileBase()))), func(other string) bool { return other == name })))
 	case i == 0:
 		diag.Detail = fmt.Sprintf("There is no variable named %q.%s", name, util.Suggest(name, []string{"local", "include", "dependency", "feature", "values", "var", "module", "each"}))
 	case i == 1 && root == "include" && slices.ContainsFunc(s.includes, func(inc *include) bool { return !inc.exposed && (inc.syntax.label == name || inc.syntax.label == "") }):

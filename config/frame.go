@@ -46,6 +46,8 @@ type fileScope struct {
 	merge     cachedValue
 	tree      *block
 	fileFuncs map[string]function.Function
+	// runningCommands is set in a root while runEarlierCommands goes through its files.
+	runningCommands bool
 }
 
 type mergeStrategy string
@@ -140,7 +142,7 @@ func (f *fileScope) open(path string, at hcl.Range) *body {
 	if m := f.top.instance; m.holds(path) {
 		return m.env.shared
 	}
-	doc, err := f.loader.document(path)
+	doc, err := f.document(path)
 	if err != nil {
 		f.failToRead(path, at, err)
 		return nil

@@ -112,11 +112,15 @@ func (s exprScope) functions(calls []*hclsyntax.FunctionCallExpr) map[string]fun
 	return bound
 }
 
+func (e *Evaluation) readsFiles(call *hclsyntax.FunctionCallExpr) bool {
+	return e.loader.functions[call.Name].reads.isFiles()
+}
+
 // fileFunction binds one of Terraform's file functions, whose paths start from the calling file's directory.
 func fileFunction(name string) binder {
 	return func(s exprScope) function.Function {
 		if s.fileFuncs == nil {
-			s.fileFuncs = funcs.Files(s.fileBase(), s.loader.library.Functions, func(path string) { s.noteFile(path, ReadAsData) })
+			s.fileFuncs = funcs.Files(s.files, s.fileBase(), s.loader.library.Functions, func(path string) { s.noteFile(path, ReadAsData) })
 		}
 		return s.fileFuncs[name]
 	}
@@ -161,7 +165,7 @@ func constant(get func(exprScope) string) binder {
 // hostFunction is unknown where there is no Host.
 func hostFunction(least, most int, call func(exprScope, []string) (string, error)) binder {
 	return valueFunction(least, most, func(s exprScope, args []string) (cty.Value, error) {
-		if s.world.Host == nil {
+		if s.world.Host == nil || s.early.dropped {
 			return cty.UnknownVal(cty.String), nil
 		}
 		text, err := call(s, args)

@@ -21,7 +21,7 @@ func (s exprScope) findInParentFolders(args []string) (string, error) {
 	}
 	for below, dir := start, filepath.Dir(start); dir != below; below, dir = dir, filepath.Dir(dir) {
 		for _, name := range names {
-			if path := filepath.Join(dir, name); s.loader.probes.exists(path) && (!s.inInclude || !s.top.instance.holds(path)) {
+			if path := filepath.Join(dir, name); s.files.Exists(path) && (!s.inInclude || !s.top.instance.holds(path)) {
 				return filepath.ToSlash(path), nil
 			}
 		}
@@ -63,7 +63,7 @@ func (s exprScope) pathFromUnit(dir string) string { return util.Rel(s.dir, dir)
 // repoFunction makes a function of the top of the git checkout and the unit's directory, both without symlinks.
 func repoFunction(of func(s exprScope, root, dir string) string) binder {
 	return textFunction(0, 0, func(s exprScope, _ []string) (string, error) {
-		root, dir, err := util.RepoRoot(s.dir)
+		root, dir, err := s.files.RepoRoot(s.dir)
 		if err != nil {
 			return "", err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -96,7 +95,7 @@ func (s exprScope) readConfig(args []cty.Value, at hcl.Range, w *refTree) cty.Va
 		file = s.read[path]
 	}
 	switch {
-	case file == nil && len(args) == 2 && !s.loader.probes.exists(path):
+	case file == nil && len(args) == 2 && !s.files.Exists(path):
 		s.noteFile(path, ReadAsConfig)
 		return args[1]
 	case filepath.Base(path) == ValuesFileName:
@@ -121,10 +120,10 @@ func (s exprScope) readConfig(args []cty.Value, at hcl.Range, w *refTree) cty.Va
 
 // configFileAt returns the file that read_terragrunt_config reads for a path, which may be a unit's directory.
 func (e *Evaluation) configFileAt(path string) string {
-	if !e.loader.probes.isDir(path) {
+	if !e.files.IsDir(path) {
 		return path
 	}
-	return cmp.Or(FileIn(path), filepath.Join(path, FileName))
+	return cmp.Or(fileIn(e.files, path), filepath.Join(path, FileName))
 }
 
 func (f *fileScope) addReadScope(doc *body, at hcl.Range) *fileScope {
@@ -140,7 +139,7 @@ func (f *fileScope) addReadScope(doc *body, at hcl.Range) *fileScope {
 func (s exprScope) readTFVars(args []string) (string, error) {
 	path := util.Resolve(s.dir, args[0])
 	s.noteFile(path, ReadAsConfig)
-	attrs, err := hclfile.Attributes(path)
+	attrs, err := hclfile.AttributesVia(s.files, path)
 	if err != nil {
 		return "", err
 	}
@@ -173,7 +172,7 @@ func (s exprScope) markGlobAsRead(args []string) (cty.Value, error) {
 			return cty.NilVal, fmt.Errorf("the pattern starts in %s, outside the boundary %s", base, boundary)
 		}
 	}
-	matches, err := doublestar.Glob(os.DirFS(base), pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	matches, err := s.files.Glob(base, pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
 	if err != nil || len(matches) == 0 {
 		return cty.ListValEmpty(cty.String), err
 	}

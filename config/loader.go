@@ -1,12 +1,15 @@
 package config
 
 import (
+	"errors"
 	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/config/disk"
 	"tg/config/funcs"
+	"tg/config/hclfile"
 	"tg/config/tfcode"
 	"tg/util"
 )
@@ -35,9 +38,11 @@ type Unit struct {
 func FolderUnit(dir, file string) Unit { return Unit{Path: dir, Dir: dir, File: file} }
 
 // FileIn returns the unit's file in dir, or "" if there is none.
-func FileIn(dir string) string {
+func FileIn(dir string) string { return fileIn(nil, dir) }
+
+func fileIn(files *disk.Files, dir string) string {
 	for _, name := range []string{JSONFileName, FileName} {
-		if path := filepath.Join(dir, name); util.IsFile(path) {
+		if path := filepath.Join(dir, name); files.IsFile(path) {
 			return path
 		}
 	}
@@ -53,22 +58,32 @@ func isUnitFile(path string) bool {
 // A Loader holds what the evaluations of one run share. It is safe for concurrent use.
 type Loader struct {
 	listing bool
-
-	// documents holds syntax only: root.hcl has other values for each unit that includes it.
-	documents util.Once[string, *body]
-	// outlines takes the place of documents for the units' own files, while Listing.
-	outlines outlines
-	// constantFiles holds the values that are the same for every unit, or cty.NilVal.
-	constantFiles  util.Once[*body, cty.Value]
-	probes         probes
-	stateUsesNoVar stateUsesNoVar
+	files   *disk.Files
 	// library holds the functions that are the same everywhere, and functions all others.
 	library   *hcl.EvalContext
 	functions map[string]boundFunction
 
-	environments util.Once[string, *envSyntax]
-	variables    util.Once[string, map[string]tfcode.Variable]
-	code         tfcode.Reader
+	// documents holds parsed files by path. It holds syntax only, because
+	// root.hcl has other values for each unit that includes it.
+	documents disk.Cache[string, parsedFile]
+	// outlines takes the place of documents for the units' own files in a listing.
+	outlines outlines
+	// constantFiles holds the value of a parsed file if that is the same for every unit, and else cty.NilVal.
+	constantFiles util.Once[*body, cty.Value]
+	// variables holds the variable blocks of each directory.
+	variables      disk.Cache[string, map[string]tfcode.Variable]
+	stateUsesNoVar stateUsesNoVar
+	code           tfcode.Reader
+
+	// environments holds each environment by its directory, with the values of for_each once they are needed.
+	environments disk.Cache[string, *envSyntax]
+	evaluators   evaluators
+}
+
+// A parsedFile is a file's syntax, or why there is none.
+type parsedFile struct {
+	doc *body
+	err error
 }
 
 // LoaderOptions are the facts about a run that a Loader needs.
@@ -92,7 +107,8 @@ func NewLoader(options LoaderOptions) *Loader {
 		listing:        options.Listing,
 		library:        &hcl.EvalContext{Functions: functions},
 		functions:      functionTable(),
-		probes:         probes{processes: options.ProgramsEnded, answers: map[string]probe{}},
+		files:          disk.New(options.ProgramsEnded),
+		evaluators:     evaluators{byDir: map[string]func(Unit) *Evaluation{}},
 		stateUsesNoVar: stateUsesNoVar{units: map[Unit]bool{}},
 	}
 }
@@ -100,21 +116,26 @@ func NewLoader(options LoaderOptions) *Loader {
 // Code returns the run's one reader of Terraform code.
 func (l *Loader) Code() *tfcode.Reader { return &l.code }
 
-func (l *Loader) document(path string) (*body, error) {
-	doc, err := l.documents.Do(path, func() (*body, error) { return readDocument(path, fileSpec) })
-	if doc == nil { // It could not be read, and may be there later.
-		l.documents.Forget(path)
-	}
-	return doc, err
+// FilesChanged must follow each change that tg itself makes among the user's files, and each wait for the user.
+func (l *Loader) FilesChanged() { l.files.Changed() }
+
+// document returns the syntax of a configuration file as the file is now.
+func (e *Evaluation) document(path string) (*body, error) {
+	parsed := e.loader.documents.Get(e.files, path, func(files *disk.Files) (parsedFile, bool) {
+		doc, err := readDocument(files, path, fileSpec)
+		_, isTextAtFault := errors.AsType[*hclfile.Error](err)
+		return parsedFile{doc, err}, err == nil || isTextAtFault
+	})
+	return parsed.doc, parsed.err
 }
 
-func (l *Loader) unitDocument(unit Unit) (*body, error) {
+func (e *Evaluation) unitDocument() (*body, error) {
 	switch {
-	case unit.File == "":
-		return &body{spec: fileSpec, at: hcl.Range{Filename: unit.Dir}}, nil
-	case l.listing: // It is not needed again, so it is not kept.
-		return readDocument(unit.File, fileSpec)
+	case e.unit.File == "":
+		return &body{spec: fileSpec, at: hcl.Range{Filename: e.unit.Dir}}, nil
+	case e.loader.listing: // A listing does not need it again, so it is not kept.
+		return readDocument(e.files, e.unit.File, fileSpec)
 	default:
-		return l.document(unit.File)
+		return e.document(e.unit.File)
 	}
 }

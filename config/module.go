@@ -49,7 +49,7 @@ func (f *fileScope) instances() map[string]cty.Value {
 			f.fail(at, "Invalid for_each", "The key %q names a folder and a state, so it must have 1 to %d bytes, no slash, no control character and no dot in front.", key, maxKeyLength)
 		} else if twin, taken := folded[strings.ToLower(key)]; taken {
 			f.fail(at, "Invalid for_each", "The keys %q and %q would be one folder on some systems.", twin, key)
-		} else if diags := call.rivalAt(filepath.Join(f.path, key)); diags != nil {
+		} else if diags := call.rivalAt(f.files, filepath.Join(f.path, key)); diags != nil {
 			f.report(diags[0])
 		}
 		folded[strings.ToLower(key)] = key

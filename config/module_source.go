@@ -33,7 +33,7 @@ func moduleSource(source, version *attribute) *attribute {
 			return texts[0]
 		}
 		address, pinned := texts[0].AsString(), len(texts) == 2 && !texts[1].IsNull()
-		if registry, ok := registrySource(address); ok && (pinned || !util.Exists(util.Resolve(s.dir, strings.Split(address, "/")[0]))) {
+		if registry, ok := registrySource(address); ok && (pinned || !s.files.Exists(util.Resolve(s.dir, strings.Split(address, "/")[0]))) {
 			address = registry
 		}
 		if pinned && (!strings.HasPrefix(address, "tfr://") || strings.Contains(address, "?")) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"tg/config/disk"
 	"tg/config/hclfile"
 	"tg/util"
 )
@@ -28,8 +29,8 @@ type outlines struct {
 }
 
 // of returns nil for a file that must be read whole, to say what is wrong with it.
-func (o *outlines) of(path string) *body {
-	text, err := util.ReadText(path)
+func (o *outlines) of(files *disk.Files, path string) *body {
+	text, err := files.Text(path)
 	if err != nil || strings.HasSuffix(path, ".json") {
 		return nil
 	}

@@ -117,7 +117,7 @@ func (e *Evaluation) Mirror() *Mirror {
 	if e.top == nil || e.top.instance == nil || e.top.instance.call.part == nil {
 		return nil
 	}
-	top, outside := e.top.instance.call.part.Outside()
+	top, outside := e.top.instance.call.part.Outside(e.files)
 	return &Mirror{Top: top, Outside: outside}
 }
 
@@ -137,7 +137,7 @@ type FormerState struct {
 // FormerStates is for a unit that has a Mirror.
 func (e *Evaluation) FormerStates() (states []FormerState) {
 	for _, name := range e.top.instance.call.part.FormerNames() {
-		former := &Evaluation{ctx: e.ctx, loader: e.loader, unit: e.unit, world: e.world}
+		former := &Evaluation{ctx: e.ctx, loader: e.loader, files: e.files, unit: e.unit, world: e.world}
 		former.unit.Module, former.unit.Path = name.Name, filepath.Join(e.unit.Dir, name.Name)
 		former.top = former.newUnitScope(e.top.doc, e.top.instance)
 		state, err := former.RemoteState()

@@ -45,6 +45,9 @@ func (s exprScope) evaluate(expr hcl.Expression, refs *refTree, calls []*hclsynt
 			scope.Variables[name] = value
 		}
 	}
+	if slices.ContainsFunc(calls, s.readsFiles) {
+		s.runEarlierCommands()
+	}
 	scope.Functions = s.functions(calls)
 	value, diags := expr.Value(scope)
 	for _, diag := range diags {

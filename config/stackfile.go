@@ -149,7 +149,7 @@ func (f *fileScope) openStack(path string, at hcl.Range) *fileScope {
 	if doc == nil {
 		return nil
 	}
-	if auto := filepath.Join(filepath.Dir(path), StackAutoincludeFileName); util.IsFile(auto) {
+	if auto := filepath.Join(filepath.Dir(path), StackAutoincludeFileName); f.files.IsFile(auto) {
 		if over := f.stackDocument(auto, filepath.Dir(path), at, nil); over != nil {
 			doc.blocks = slices.DeleteFunc(doc.blocks, func(b *body) bool {
 				return slices.ContainsFunc(over.blocks, func(o *body) bool { return b.spec.labelled && o.spec == b.spec && o.label == b.label })
@@ -174,7 +174,7 @@ func (f *fileScope) stackDocument(path, dir string, at hcl.Range, chain []string
 		f.fail(at, "Cycle of includes", "%s includes itself, or too many files.", path)
 		return nil
 	}
-	doc, err := readDocument(path, stackFileSpec)
+	doc, err := readDocument(f.files, path, stackFileSpec)
 	if err != nil {
 		f.failToRead(path, at, err)
 		return nil

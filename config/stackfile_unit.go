@@ -5,8 +5,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
-
-	"tg/util"
 )
 
 // mergeAutoinclude lays the terragrunt.autoinclude.hcl beside a unit's file over it.
@@ -15,7 +13,7 @@ func (f *fileScope) mergeAutoinclude() {
 		return
 	}
 	path := filepath.Join(f.fileBase(), AutoincludeFileName)
-	if !f.loader.probes.isFile(path) {
+	if !f.files.IsFile(path) {
 		return
 	}
 	if doc := f.open(path, f.doc.at); doc != nil {
@@ -25,15 +23,15 @@ func (f *fileScope) mergeAutoinclude() {
 	}
 }
 
-func (l *Loader) isStackDir(path string) bool {
-	return l.probes.exists(filepath.Join(path, StackFileName)) && FileIn(path) == ""
+func (e *Evaluation) isStackDir(path string) bool {
+	return e.files.Exists(filepath.Join(path, StackFileName)) && fileIn(e.files, path) == ""
 }
 
 // throughStacks replaces each edge to a stack's folder by one to each of its units.
 func (f *fileScope) throughStacks(edges []Edge) []Edge {
 	var all []Edge
 	for _, edge := range edges {
-		if !f.loader.isStackDir(edge.Path) {
+		if !f.isStackDir(edge.Path) {
 			all = append(all, edge)
 			continue
 		}
@@ -88,7 +86,7 @@ func (b *block) entryOutputs(path string, w *refTree, mocks cty.Value) cty.Value
 // stackValues returns the terragrunt.values.hcl beside a root. An included file does not see it.
 func (f *fileScope) stackValues() (cty.Value, bool) {
 	path := filepath.Join(f.dir, ValuesFileName)
-	if f.includer != nil || path == f.file() || !util.IsFile(path) {
+	if f.includer != nil || path == f.file() || !f.files.IsFile(path) {
 		return cty.NilVal, false
 	}
 	return f.valuesFile(path, f.doc.at), true
@@ -99,7 +97,7 @@ func (f *fileScope) valuesFile(path string, at hcl.Range) cty.Value {
 	f.noteFile(path, ReadAsConfig)
 	file := f.read[path]
 	if file == nil {
-		doc, err := readDocument(path, &blockSpec{free: true})
+		doc, err := readDocument(f.files, path, &blockSpec{free: true})
 		if err != nil {
 			f.failToRead(path, at, err)
 			return cty.DynamicVal

@@ -95,7 +95,7 @@ func (g *generatedWriter) expression(in *body, attr *attribute) string {
 // and each call that the stack file can evaluate.
 func (g *generatedWriter) partly(attr *attribute) string {
 	whole := attr.expr.Range()
-	source, err := util.ReadText(whole.Filename)
+	source, err := g.files.Text(whole.Filename)
 	if err != nil || len(source) < whole.End.Byte {
 		g.fail(whole, "Cannot read the file", "%s changed while it was read.", whole.Filename)
 		return "null"

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tg/config/disk"
 	"tg/config/hclfile"
 )
 
@@ -57,14 +59,18 @@ func (b *body) walk(visit func(*attribute)) {
 }
 
 func inFileOrder(attrs map[string]*attribute) []*attribute {
-	return slices.SortedFunc(maps.Values(attrs), func(a, b *attribute) int {
-		return a.expr.Range().Start.Byte - b.expr.Range().Start.Byte
-	})
+	return slices.SortedFunc(maps.Values(attrs), byPlace)
+}
+
+// byPlace orders attributes by file, then by position. The locals of an environment come from several files.
+func byPlace(a, b *attribute) int {
+	first, second := a.expr.Range(), b.expr.Range()
+	return cmp.Or(cmp.Compare(first.Filename, second.Filename), cmp.Compare(first.Start.Byte, second.Start.Byte))
 }
 
 // readDocument reads a file and checks its structure. Nothing is evaluated.
-func readDocument(path string, spec *blockSpec) (*body, error) {
-	file, err := hclfile.Read(path)
+func readDocument(files *disk.Files, path string, spec *blockSpec) (*body, error) {
+	file, err := hclfile.Read(files, path)
 	if err != nil {
 		return nil, err
 	}

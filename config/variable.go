@@ -2,8 +2,8 @@ package config
 
 import (
 	"bytes"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,41 +13,39 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"tg/config/disk"
 	"tg/config/funcs"
 	"tg/config/hclfile"
 	"tg/config/tfcode"
-	"tg/util"
 )
 
 // A variable block belongs to its folder, and not to the file's configuration.
 const variableBlock = "variable"
 
 // variablesIn returns the variables that the .hcl and .tf files of a folder declare. The former win.
-func (l *Loader) variablesIn(dir string) map[string]tfcode.Variable {
-	declared, _ := l.variables.Do(dir, func() (map[string]tfcode.Variable, error) {
+func (e *Evaluation) variablesIn(dir string) map[string]tfcode.Variable {
+	return e.loader.variables.Get(e.files, dir, func(files *disk.Files) (map[string]tfcode.Variable, bool) {
 		declared := map[string]tfcode.Variable{}
-		if code, err := l.code.Read(dir, true); err == nil {
+		if code, err := e.loader.code.ReadVia(files, dir, true); err == nil {
 			maps.Copy(declared, code.Variables)
 		}
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
+		names, _ := files.List(dir, func(entry fs.DirEntry) bool {
 			name := strings.TrimSuffix(entry.Name(), ".json")
-			if filepath.Ext(name) != ".hcl" || strings.Count(name, ".") > 1 {
-				continue
-			}
-			if text, err := util.ReadText(filepath.Join(dir, entry.Name())); err == nil && bytes.Contains(text, []byte(variableBlock)) {
-				maps.Copy(declared, tfcode.Variables(entry.Name(), text))
+			return filepath.Ext(name) == ".hcl" && strings.Count(name, ".") == 1
+		})
+		for _, name := range names {
+			if text, err := files.Text(filepath.Join(dir, name)); err == nil && bytes.Contains(text, []byte(variableBlock)) {
+				maps.Copy(declared, tfcode.Variables(name, text))
 			}
 		}
-		return declared, nil
+		return declared, true
 	})
-	return declared
 }
 
 // varsValue returns `var`. One that has no value is left out, for try() to catch or explain to report.
 func (s exprScope) varsValue(w *refTree) cty.Value {
 	s.loader.stateUsesNoVar.drop()
-	declared := s.loader.variablesIn(s.fileBase())
+	declared := s.variablesIn(s.fileBase())
 	names := slices.Collect(maps.Keys(w.parts))
 	if w.all() {
 		names = slices.AppendSeq(names, maps.Keys(declared))

@@ -11,3 +11,10 @@ func changeTime(info fs.FileInfo) int64 {
 	}
 	return 0
 }
+
+func inode(info fs.FileInfo) uint64 {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return stat.Ino
+	}
+	return 0
+}

@@ -13,9 +13,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tg/config/disk"
 	"tg/config/hclfile"
 	"tg/config/tfcode"
-	"tg/util"
 )
 
 const (
@@ -44,33 +44,35 @@ type Folder struct {
 	Files []*File
 	// Plain says that the files are Terraform code, to be split.
 	Plain bool
+
+	// disk is what the folder was detected through. Split reads through it too.
+	disk *disk.Files
 }
 
 // Detect returns the environment in dir, or nil if there is none. It parses
 // only where it has seen the word that makes one. isSetting says whether a
 // configuration may have a block or an attribute of some name at its top.
-func Detect(dir string, entries []fs.DirEntry, isSetting func(name string) bool) *Folder {
-	var settings, code []string
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case entry.IsDir() || name[0] == '.':
-		case strings.HasSuffix(name, ".hcl") && strings.Count(name, ".") == 1:
-			settings = append(settings, name)
-		case tfcode.IsCode(name):
-			code = append(code, name)
-		}
-	}
-	files := readAll(dir, settings)
-	if slices.ContainsFunc(files, (*File).startsLineWithModule) {
-		if folder := parseAll(dir, files); folder.hasOwnModules(isSetting, len(code) > 0) {
+func Detect(files *disk.Files, dir string, isSetting func(name string) bool) *Folder {
+	// A directory that cannot be listed is no environment.
+	names, _ := files.List(dir, func(entry fs.DirEntry) bool {
+		name := entry.Name()
+		return !entry.IsDir() && (isSettingsFile(name) || isUnitFile(name) || tfcode.IsCode(name))
+	})
+	hasCode := slices.ContainsFunc(names, tfcode.IsCode)
+	folder := readFolder(files, dir, names, isSettingsFile)
+	if slices.ContainsFunc(folder.Files, (*File).startsLineWithModule) {
+		folder.parse()
+		if folder.hasOwnModules(isSetting, hasCode) {
 			return folder
 		}
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.TrimSuffix(entry.Name(), ".json") == unitFileName }) {
+	if !hasCode || slices.ContainsFunc(names, isUnitFile) {
 		return nil
 	}
-	if files = readAll(dir, code); slices.ContainsFunc(files, (*File).mentionsName) {
-		if folder := parseAll(dir, files); slices.ContainsFunc(files, (*File).callsName) {
+	folder = readFolder(files, dir, names, tfcode.IsCode)
+	if slices.ContainsFunc(folder.Files, (*File).mentionsName) {
+		folder.parse()
+		if slices.ContainsFunc(folder.Files, (*File).callsName) {
 			folder.Plain = true
 			return folder
 		}
@@ -78,21 +80,32 @@ func Detect(dir string, entries []fs.DirEntry, isSetting func(name string) bool)
 	return nil
 }
 
-func readAll(dir string, names []string) []*File {
-	files := make([]*File, len(names))
-	for i, name := range names {
-		file := &File{Path: filepath.Join(dir, name)}
-		var err error
-		if file.Text, err = util.ReadText(file.Path); err != nil {
-			file.Diags = hcl.Diagnostics{hclfile.Errorf(file.Start(), "Cannot read the file", "%s.", err)}
-		}
-		files[i] = file
-	}
-	return files
+// isSettingsFile leaves out names with a second dot, such as terragrunt.stack.hcl and .terraform.lock.hcl.
+func isSettingsFile(name string) bool {
+	return strings.HasSuffix(name, ".hcl") && strings.Count(name, ".") == 1 && name[0] != '.'
 }
 
-func parseAll(dir string, files []*File) *Folder {
-	for _, file := range files {
+func isUnitFile(name string) bool { return strings.TrimSuffix(name, ".json") == unitFileName }
+
+// readFolder reads those of the named files that are chosen, and parses none yet.
+func readFolder(files *disk.Files, dir string, names []string, chosen func(name string) bool) *Folder {
+	folder := &Folder{Dir: dir, disk: files}
+	for _, name := range names {
+		if !chosen(name) {
+			continue
+		}
+		file := &File{Path: filepath.Join(dir, name)}
+		var err error
+		if file.Text, err = files.Text(file.Path); err != nil {
+			file.Diags = hcl.Diagnostics{hclfile.Errorf(file.Start(), "Cannot read the file", "%s.", err)}
+		}
+		folder.Files = append(folder.Files, file)
+	}
+	return folder
+}
+
+func (f *Folder) parse() {
+	for _, file := range f.Files {
 		parsed, diags := hclfile.Parse(file.Path, file.Text)
 		file.Body, file.Diags = &hclsyntax.Body{}, append(file.Diags, diags...)
 		if parsed != nil {
@@ -101,7 +114,6 @@ func parseAll(dir string, files []*File) *Folder {
 			}
 		}
 	}
-	return &Folder{Dir: dir, Files: files}
 }
 
 // Start returns the place of the file as a whole.
@@ -179,21 +191,21 @@ func (f *Folder) hasOwnModules(isSetting func(string) bool, hasCode bool) bool {
 	case unit != nil && (hasCode || slices.ContainsFunc(blocksOf(unit.Body, "terraform"), hasSource)):
 		return false // It is a whole unit without them.
 	}
-	return slices.ContainsFunc(holders, func(file *File) bool { return file.looksOwn(isSetting) })
+	return slices.ContainsFunc(holders, func(file *File) bool { return file.looksOwn(f.disk, isSetting) })
 }
 
 func hasSource(block *hclsyntax.Block) bool { return block.Body.Attributes["source"] != nil }
 
 // looksOwn reports whether some module leads to code, and the rest of the file
 // is not all in another language. One misspelt name is still ours to report.
-func (f *File) looksOwn(isSetting func(string) bool) bool {
+func (f *File) looksOwn(files *disk.Files, isSetting func(string) bool) bool {
 	var others []string
 	leadsToCode := f.Diags.HasErrors() && bytes.Contains(f.Text, []byte("source"))
 	for _, block := range f.Body.Blocks {
 		if block.Type != "module" {
 			others = append(others, block.Type)
 		} else if len(block.Labels) == 1 && !leadsToCode {
-			leadsToCode = hasSource(block) || len(blocksOf(block.Body, "terragrunt")) > 0 || tfcode.HasCode(filepath.Join(filepath.Dir(f.Path), block.Labels[0]))
+			leadsToCode = hasSource(block) || len(blocksOf(block.Body, "terragrunt")) > 0 || tfcode.HasCodeVia(files, filepath.Join(filepath.Dir(f.Path), block.Labels[0]))
 		}
 	}
 	for name := range f.Body.Attributes {

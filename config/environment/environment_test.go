@@ -2,7 +2,6 @@ package environment
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,11 +23,7 @@ func detect(t *testing.T, files map[string]string) *Folder {
 			t.Fatal(err)
 		}
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Detect(dir, entries, func(name string) bool { return name == "locals" })
+	return Detect(nil, dir, func(name string) bool { return name == "locals" })
 }
 
 func TestDetect(t *testing.T) {

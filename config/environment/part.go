@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"tg/config/disk"
 	"tg/config/tfcode"
 	"tg/util"
 )
@@ -207,15 +208,15 @@ func (part *Part) read(other *Part, ref Reference) {
 // Outside returns the files and folders outside the environment's own that the
 // part's code names, and the nearest folder above them all. Its working folder
 // repeats that layout, so that every relative path, and path.module, stays as it was.
-func (part *Part) Outside() (top string, paths []string) {
+func (part *Part) Outside(files *disk.Files) (top string, paths []string) {
 	dir := part.program.folder.Dir
 	top = dir
 	add := func(way string) {
 		path := filepath.Join(dir, way)
-		if !util.Exists(path) && !util.Within(filepath.Dir(path), dir) { // The rest of the name is computed.
+		if !files.Exists(path) && !util.Within(filepath.Dir(path), dir) { // The rest of the name is computed.
 			path = filepath.Dir(path)
 		}
-		if !util.Exists(path) {
+		if !files.Exists(path) {
 			return
 		}
 		if !util.Within(dir, path) && !slices.Contains(paths, path) {

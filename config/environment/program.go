@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func (p *Program) declareFiles() {
 		p.ofKind[d.kind] = append(p.ofKind[d.kind], d)
 	}
 	var err error
-	if p.code, err = p.reader.Read(p.folder.Dir, true); err != nil {
+	if p.code, err = p.reader.ReadVia(p.folder.disk, p.folder.Dir, true); err != nil {
 		p.fail(p.folder.Files[0].Start(), "Cannot read the code", "%s.", err)
 	}
 }
@@ -127,16 +126,13 @@ func (p *Program) reach(from ...*declaration) []*declaration {
 }
 
 func (p *Program) readValues() {
-	names := []string{"terraform.tfvars", "terraform.tfvars.json"}
-	entries, _ := os.ReadDir(p.folder.Dir) // It has just been read.
-	for _, entry := range entries {
-		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".auto.tfvars") {
-			names = append(names, entry.Name())
-		}
-	}
+	auto, _ := p.folder.disk.List(p.folder.Dir, func(entry fs.DirEntry) bool { // Detect has just listed it.
+		return strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".auto.tfvars")
+	})
+	names := append([]string{"terraform.tfvars", "terraform.tfvars.json"}, auto...)
 	for _, name := range names {
 		file := &File{Path: filepath.Join(p.folder.Dir, name)}
-		attrs, err := hclfile.Attributes(file.Path)
+		attrs, err := hclfile.AttributesVia(p.folder.disk, file.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			p.fail(file.Start(), "Cannot read the variables", "%s", err)
 		}
@@ -247,8 +243,8 @@ func (p *Program) treeOf(call *declaration) (tree []*tfcode.Module, whole bool) 
 	source := tfcode.LiteralText(expression(call.block, "source"))
 	tree, done := p.trees[source]
 	if !done && (tfcode.Call{Source: source}).IsLocal() {
-		if module, err := p.reader.Read(filepath.Join(p.folder.Dir, source), true); err == nil { // Else Terraform reports it.
-			tree = p.reader.Tree(module, true)
+		if module, err := p.reader.ReadVia(p.folder.disk, filepath.Join(p.folder.Dir, source), true); err == nil { // Else Terraform reports it.
+			tree = p.reader.TreeVia(p.folder.disk, module, true)
 		}
 		p.trees[source] = tree
 	}

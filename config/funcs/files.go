@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -17,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"tg/config/disk"
 	"tg/util"
 )
 
@@ -24,15 +23,12 @@ import (
 // baseDir. Templates see these functions and pure. read, which may be nil, is told
 // each absolute path that is read or probed; for fileset, the folder where the
 // search starts and every match.
-func Files(baseDir string, pure map[string]function.Function, read func(absPath string)) map[string]function.Function {
+func Files(files *disk.Files, baseDir string, pure map[string]function.Function, read func(absPath string)) map[string]function.Function {
 	if read == nil {
 		read = func(string) {}
 	}
-	return folder{dir: baseDir, pure: pure, read: read}.funcs()
+	return folder{files: files, dir: baseDir, pure: pure, read: read}.funcs()
 }
-
-// FileNames returns the names of the functions of Files, sorted.
-func FileNames() []string { return slices.Sorted(maps.Keys(Files("", nil, nil))) }
 
 // AbsPath returns abspath for relative paths that start from dir. It is for a
 // caller whose abspath has another base than its file functions.
@@ -42,10 +38,12 @@ func AbsPath(dir string) function.Function {
 	}))
 }
 
+// A folder is the directory that the file functions start from.
 type folder struct {
-	dir  string
-	pure table
-	read func(string)
+	files *disk.Files
+	dir   string
+	pure  table
+	read  func(string)
 	// nesting is nil outside a template.
 	nesting *nesting
 }
@@ -98,7 +96,7 @@ func (f folder) bytes(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(name)
+	data, err := f.files.Bytes(name)
 	return data, readError(name, err)
 }
 
@@ -117,12 +115,8 @@ func (f folder) digest(d digest, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return "", readError(name, err)
-	}
-	defer func() { _ = file.Close() }()
-	return d.of(file)
+	sum, err := f.files.Digest(name, d.of)
+	return sum, readError(name, err)
 }
 
 func readError(name string, err error) error {
@@ -137,12 +131,12 @@ func (f folder) exists(args []cty.Value) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	switch info, err := os.Stat(name); {
+	switch mode, err := f.files.Type(name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return cty.False, nil
 	case err != nil:
 		return cty.NilVal, err
-	case !info.Mode().IsRegular():
+	case !mode.IsRegular():
 		return cty.NilVal, function.NewArgErrorf(0, "%s is a folder or a device, not a file", name)
 	}
 	return cty.True, nil
@@ -154,20 +148,20 @@ func (f folder) glob(args []cty.Value) (cty.Value, error) {
 	start, pattern := doublestar.SplitPattern(path.Clean("./" + args[1].AsString()))
 	start = filepath.Join(root, start)
 	f.read(start)
-	names, err := doublestar.Glob(os.DirFS(start), pattern)
+	names, err := f.files.Glob(start, pattern)
 	if err != nil {
 		return cty.NilVal, function.NewArgErrorf(1, "%q is not a valid glob: %s", args[1].AsString(), err)
 	}
 	var found []cty.Value
 	for _, name := range names {
 		name = filepath.Join(start, name)
-		info, err := os.Stat(name)
+		mode, err := f.files.Type(name)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		} else if err != nil {
 			return cty.NilVal, err
 		}
-		if info.Mode().IsRegular() {
+		if mode.IsRegular() {
 			f.read(name)
 			found = append(found, cty.StringVal(util.Rel(root, name)))
 		}

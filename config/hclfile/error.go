@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"tg/util"
+	"tg/config/disk"
 )
 
 const (
@@ -80,7 +80,8 @@ func Place(at hcl.Range) string { return fmt.Sprintf("%s:%d", at.Filename, at.St
 
 // sourceLine reads the file again, so that no run keeps text for errors that it will not have.
 func sourceLine(at hcl.Range) string {
-	text, err := util.ReadText(at.Filename)
+	var uncached *disk.Files
+	text, err := uncached.Text(at.Filename)
 	if err != nil {
 		return ""
 	}

@@ -10,13 +10,13 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 
-	"tg/util"
+	"tg/config/disk"
 	"tg/util/hcllimit"
 )
 
 // Read reads and parses a file. The error is an *Error if the text is at fault.
-func Read(path string) (*hcl.File, error) {
-	text, err := util.ReadText(path)
+func Read(files *disk.Files, path string) (*hcl.File, error) {
+	text, err := files.Text(path)
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +49,11 @@ func Constant(text string) (cty.Value, bool) {
 }
 
 // Attributes reads a file of attributes alone, such as a .tfvars file.
-func Attributes(path string) (hcl.Attributes, error) {
-	file, err := Read(path)
+func Attributes(path string) (hcl.Attributes, error) { return AttributesVia(nil, path) }
+
+// AttributesVia is Attributes for a caller whose result may be cached.
+func AttributesVia(files *disk.Files, path string) (hcl.Attributes, error) {
+	file, err := Read(files, path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ package tfcode
 import (
 	"cmp"
 	"crypto/sha256"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/config/disk"
 	"tg/util"
 )
 
@@ -134,31 +135,50 @@ func IsOverride(name string) bool {
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }
 
+// IsCodeFile reports whether an entry of a directory is a file of code.
+func IsCodeFile(entry fs.DirEntry) bool { return !entry.IsDir() && IsCode(entry.Name()) }
+
 // HasCode reports whether dir itself holds any code.
-func HasCode(dir string) bool {
-	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return !entry.IsDir() && IsCode(entry.Name()) })
+func HasCode(dir string) bool { return HasCodeVia(nil, dir) }
+
+// HasCodeVia is HasCode for a caller whose result may be cached.
+func HasCodeVia(files *disk.Files, dir string) bool {
+	names, _ := files.List(dir, IsCodeFile)
+	return len(names) > 0
 }
 
 // Read reads the code in dir as OpenTofu would, or else as Terraform would.
 func (r *Reader) Read(dir string, tofu bool) (*Module, error) {
-	entries, err := os.ReadDir(dir)
+	var uncached *disk.Files
+	var others []string
+	names, err := uncached.List(dir, func(entry fs.DirEntry) bool {
+		if !IsCodeFile(entry) {
+			others = append(others, entry.Name())
+		}
+		return IsCodeFile(entry)
+	})
 	if err != nil {
 		return nil, err
 	}
-	var names, others []string
-	for _, entry := range entries {
-		if !entry.IsDir() && IsCode(entry.Name()) {
-			names = append(names, entry.Name())
-		} else {
-			others = append(others, entry.Name())
-		}
-	}
-	module, err := r.Assemble(dir, names, tofu, func(name string) ([]byte, error) { return util.ReadText(filepath.Join(dir, name)) })
+	module, err := r.readFiles(uncached, dir, names, tofu)
 	if err == nil {
 		module.Others = others
 	}
 	return module, err
+}
+
+// ReadVia is Read for a caller whose result may be cached. It leaves
+// out Others, so that the result depends only on the files of code.
+func (r *Reader) ReadVia(files *disk.Files, dir string, tofu bool) (*Module, error) {
+	names, err := files.List(dir, IsCodeFile)
+	if err != nil {
+		return nil, err
+	}
+	return r.readFiles(files, dir, names, tofu)
+}
+
+func (r *Reader) readFiles(files *disk.Files, dir string, names []string, tofu bool) (*Module, error) {
+	return r.Assemble(dir, names, tofu, func(name string) ([]byte, error) { return files.Text(filepath.Join(dir, name)) })
 }
 
 // Assemble is Read for files of code that are not in one folder yet.
@@ -221,6 +241,15 @@ func (m *Module) add(file *Module) {
 // Tree returns root and every module that it calls by a local path, directly or
 // not. A folder that cannot be read is left out: Terraform reports it.
 func (r *Reader) Tree(root *Module, tofu bool) []*Module {
+	return calledTree(root, func(dir string) (*Module, error) { return r.Read(dir, tofu) })
+}
+
+// TreeVia is Tree for a caller whose result may be cached.
+func (r *Reader) TreeVia(files *disk.Files, root *Module, tofu bool) []*Module {
+	return calledTree(root, func(dir string) (*Module, error) { return r.ReadVia(files, dir, tofu) })
+}
+
+func calledTree(root *Module, read func(dir string) (*Module, error)) []*Module {
 	const limit = 1000 // Links can make the same folder go by ever longer names.
 	tree, seen := []*Module{root}, map[string]bool{root.Dir: true}
 	for i := 0; i < len(tree) && len(tree) < limit; i++ {
@@ -230,7 +259,7 @@ func (r *Reader) Tree(root *Module, tofu bool) []*Module {
 				continue
 			}
 			seen[dir] = true
-			if child, err := r.Read(dir, tofu); err == nil {
+			if child, err := read(dir); err == nil {
 				tree = append(tree, child)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"tg/config/disk"
 	"tg/config/hclfile"
-	"tg/util"
 )
 
 // A Source is every expression of a module, with its place in the text.
@@ -63,9 +63,10 @@ type validation struct{ keyword, rest span }
 
 // Source reads the module's files again. The error is for a file that does not parse.
 func (m *Module) Source() (*Source, error) {
+	var uncached *disk.Files
 	source := &Source{module: m}
 	for _, name := range m.Files {
-		text, err := util.ReadText(filepath.Join(m.Dir, name))
+		text, err := uncached.Text(filepath.Join(m.Dir, name))
 		if err != nil {
 			return nil, err
 		}

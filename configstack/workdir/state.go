@@ -29,7 +29,7 @@ func (f *Folder) mustSeed(t *transfer, inCache fs.FileInfo, subdir string) (bool
 		return true, nil
 	case last.From == t.stamp:
 		return false, nil
-	case last.To == util.Stamp(inCache):
+	case last.To == util.EditStamp(inCache):
 		return true, nil
 	}
 	there, err := util.FileDigest(f.path(t.Name))

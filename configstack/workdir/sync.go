@@ -134,7 +134,7 @@ func (f *Folder) outdated(wanted map[string]transfer, c Contents) ([]transfer, e
 			if seed {
 				pending = append(pending, t)
 			}
-		case err != nil, last.From != t.stamp, slices.Contains(f.manifest.Generated, name), t.restore && last.To != util.Stamp(info):
+		case err != nil, last.From != t.stamp, slices.Contains(f.manifest.Generated, name), t.restore && last.To != util.EditStamp(info):
 			pending = append(pending, t)
 		}
 	}
@@ -187,7 +187,7 @@ func (f *Folder) copy(t transfer, state bool) error {
 	}
 	info, err := os.Lstat(target)
 	if err == nil {
-		f.manifest.Files[t.Name] = copied{From: t.stamp, To: util.Stamp(info)}
+		f.manifest.Files[t.Name] = copied{From: t.stamp, To: util.EditStamp(info)}
 	}
 	return err
 }
