@@ -63,6 +63,9 @@ type moduleCall struct {
 // Modules returns the units of the environment in dir, or nil if it is none.
 // entries may be nil. evaluate starts an evaluation that reads no outputs.
 func (l *Loader) Modules(dir string, entries []fs.DirEntry, evaluate func(Unit) *Evaluation) []Unit {
+	if l.listing && entries != nil { // Edges looks for these two in every unit's directory.
+		l.files.NoteAbsent(dir, entries, AutoincludeFileName, StackFileName)
+	}
 	env := l.environment(dir, entries)
 	if env == nil {
 		return nil

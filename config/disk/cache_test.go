@@ -111,3 +111,21 @@ func TestConfigReadsOnlyThroughFiles(t *testing.T) {
 		t.Error("no file was checked")
 	}
 }
+
+func TestNoteAbsent(t *testing.T) {
+	dir, files := t.TempDir(), New(func() int64 { return 0 })
+	write(t, filepath.Join(dir, "early"), "")
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files.NoteAbsent(dir, entries, "early", "late")
+	write(t, filepath.Join(dir, "late"), "")
+	if !files.Exists(filepath.Join(dir, "early")) || files.Exists(filepath.Join(dir, "late")) {
+		t.Error("the answers are not those of the listing")
+	}
+	files.Changed()
+	if !files.Exists(filepath.Join(dir, "late")) {
+		t.Error("the listing outlived a change")
+	}
+}

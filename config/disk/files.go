@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -178,6 +179,19 @@ func (r *run) rememberedKind(path string) kind {
 	defer r.mu.Unlock()
 	r.kinds[path] = knownKind{found, epoch}
 	return found
+}
+
+// NoteAbsent spares a later look for each of the names that is not among entries, the current listing of dir.
+func (f *Files) NoteAbsent(dir string, entries []fs.DirEntry, names ...string) {
+	known := knownKind{absent, f.epoch()}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, name := range names {
+		// Some file systems ignore the case of letters.
+		if !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), name) }) {
+			f.kinds[filepath.Join(dir, name)] = known
+		}
+	}
 }
 
 func statKind(path string) kind {
