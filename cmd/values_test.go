@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +69,24 @@ func FuzzVariables(f *testing.F) {
 			if err == nil && !slices.Equal(others, []string{"run", "--", "plan"}) {
 				t.Fatalf("%s=%q also gave %q", name, text, others)
 			}
+		}
+	})
+}
+
+// FuzzRunners holds that --runners takes a list of numbers from 1, and nothing else.
+// With no review key the command stops right after it has read the list, and writes nothing.
+func FuzzRunners(f *testing.F) {
+	for _, seed := range []string{"4,2", "1", "", "0", "2,,1", "1, 2", "-1"} {
+		f.Add(seed)
+	}
+	valid, tooLong := regexp.MustCompile(`^(\+?0*[1-9]\d*,)+$`), regexp.MustCompile(`\d{10}`)
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		var stderr strings.Builder
+		code := Main([]string{"tg", "ci", "select", "--working-dir", dir, "--runners=" + text}, nil, strings.NewReader(""), io.Discard, &stderr)
+		refused := strings.HasPrefix(stderr.String(), "Error: --runners ")
+		if code != 1 || refused == valid.MatchString(text+",") && !tooLong.MatchString(text) {
+			t.Fatalf("--runners %q exits with %d:\n%s", text, code, &stderr)
 		}
 	})
 }
