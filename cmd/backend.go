@@ -7,6 +7,8 @@ import (
 	"tg/cmd/cmdline"
 	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/migrate"
+	"tg/configstack/schedule"
 	"tg/shell"
 	"tg/util"
 )
@@ -22,8 +24,8 @@ func backendCommand() *command {
 				Examples: []string{"tg backend bootstrap", "tg backend bootstrap --all"},
 				Flags:    slices.Concat(selectionFlags, unitFlags),
 				Run: func(in *invocation) error {
-					return in.forEachUnit("backend", configstack.Prefixed, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
-						return run.BootstrapBackend(in.ctx, node, streams)
+					return in.forEachUnit("backend", schedule.Prefixed, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
+						return migrate.Bootstrap(in.ctx, run, node, streams)
 					})
 				},
 			},
@@ -38,8 +40,8 @@ func backendCommand() *command {
 				Name: "delete", Usage: "remove a unit's state from its bucket", Examples: []string{"tg backend delete"},
 				Flags: slices.Concat([]*flag{flagForce}, selectionFlags, unitFlags),
 				Run: func(in *invocation) error {
-					return in.forEachUnit("backend", configstack.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
-						return run.DeleteState(in.ctx, node, streams, in.on(flagForce))
+					return in.forEachUnit("backend", schedule.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
+						return migrate.Delete(in.ctx, run, node, streams, in.on(flagForce))
 					})
 				},
 			},
@@ -56,5 +58,5 @@ func migrateState(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	return run.MigrateState(in.ctx, util.Resolve(in.workingDir, paths[0]), util.Resolve(in.workingDir, paths[1]), in.on(flagForce))
+	return migrate.Move(in.ctx, run, util.Resolve(in.workingDir, paths[0]), util.Resolve(in.workingDir, paths[1]), in.on(flagForce))
 }

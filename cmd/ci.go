@@ -144,13 +144,13 @@ func (in *invocation) stages() ([]int, error) {
 		return nil, errors.New("--schedule says when --drift runs: give both")
 	}
 	selection.Filters = selection.Filters.WhateverChanged()
-	batch, err := in.selectToPlan(selection)
+	selected, err := in.selectToPlan(selection)
 	if err != nil {
 		return nil, err
 	}
 	var sizes []int
-	left := len(batch.Whole.Nodes)
-	for _, group := range batch.Whole.Groups() {
+	left := len(selected.Whole.Nodes)
+	for _, group := range selected.Whole.Groups() {
 		size := len(group)
 		if varies { // A unit moves to an earlier group when its dependencies are not selected.
 			size, left = left, left-size
@@ -169,14 +169,14 @@ func (in *invocation) generateAtlantis() error {
 	if len(selection.Filters.Ranges()) > 0 {
 		return errors.New("Atlantis finds what has changed by when_modified, so leave out --filter-affected and git ranges")
 	}
-	batch, err := in.selectToPlan(selection)
+	selected, err := in.selectToPlan(selection)
 	if err == nil {
-		err = batch.Check(in.ctx)
+		err = selected.Check(in.ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Selected: batch, Flags: in.values.Arguments(carriedFlags)}.File(in.ctx))
+	return in.writePipeline(ci.Atlantis{Origin: in.origin(root), Root: root, Selected: selected, Flags: in.values.Arguments(carriedFlags)}.File(in.ctx))
 }
 
 func (in *invocation) writePipeline(text []byte, err error) error {

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"tg/configstack"
+	"tg/configstack/apply"
 	"tg/configstack/ci"
 	"tg/configstack/graph"
-	"tg/configstack/preview"
+	"tg/configstack/plan"
 	"tg/configstack/review"
+	"tg/configstack/schedule"
 	"tg/shell/git"
 	"tg/shell/terraform"
 	"tg/util"
@@ -68,15 +70,15 @@ func (in *invocation) ciSelect() error {
 	if err != nil {
 		return err
 	}
-	batch, err := in.selectToPlan(manifest.Pinned(selection))
+	selected, err := in.selectToPlan(manifest.Pinned(selection))
 	if err != nil {
 		return err
 	}
-	for i, group := range batch.Whole.Groups() {
+	for i, group := range selected.Whole.Groups() {
 		manifest.Groups = append(manifest.Groups, graph.Names(group))
 		in.terminal.Log.Infof("group %d: %s", i+1, strings.Join(manifest.Groups[i], ", "))
 	}
-	manifest.Retained = preview.Retained(batch)
+	manifest.Retained = plan.Retained(selected)
 	if err := artifacts.SaveManifest(manifest); err != nil {
 		return err
 	}
@@ -128,7 +130,7 @@ func (in *invocation) ciStage(verb string) error {
 	return in.runJob(job)
 }
 
-func (in *invocation) stageJob(verb string, manifest *ci.Manifest) (job preview.Job, err error) {
+func (in *invocation) stageJob(verb string, manifest *ci.Manifest) (job apply.Job, err error) {
 	group, errGroup := in.count(flagStage)
 	part, errPart := in.count(flagPart)
 	parallelism, errParallelism := in.count(flagParallelism)
@@ -146,8 +148,8 @@ func (in *invocation) stageJob(verb string, manifest *ci.Manifest) (job preview.
 		return job, fmt.Errorf("the pipeline began at the commit %s, and this job has %s. Start a new pipeline.", manifest.Commit, head)
 	}
 	job.Selection = manifest.Pinned(selection)
-	job.Selection.Groups = configstack.GroupRange{First: group, Last: group}
-	job.Selection.Shard = configstack.Shard{Index: part, Count: manifest.Parts(group)}
+	job.Selection.Groups = schedule.GroupRange{First: group, Last: group}
+	job.Selection.Shard = schedule.Shard{Index: part, Count: manifest.Parts(group)}
 	// Wait for the lock, because another pipeline may be at work on the same state.
 	job.Command = terraform.Parse(verb, "-lock-timeout=10m")
 	job.Schedule.Parallelism = parallelism

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tg/configstack"
+	"tg/configstack/clean"
 )
 
 var flagCleanDryRun = &flag{Name: "dry-run", Usage: "say what would be freed, and remove nothing"}
@@ -22,9 +23,9 @@ func cleanCommand() *command {
 			if err != nil {
 				return err
 			}
-			freed, err := run.Clean(in.ctx, in.on(flagCleanDryRun))
+			freed, err := clean.All(in.ctx, run, in.on(flagCleanDryRun))
 			var text strings.Builder
-			total := configstack.Freed{What: "freed in all"}
+			total := clean.Freed{What: "freed in all"}
 			if in.on(flagCleanDryRun) {
 				total.What = "would be freed in all"
 			}

@@ -11,7 +11,7 @@ import (
 	"tg/cmd/cmdline"
 	"tg/config"
 	"tg/configstack"
-	"tg/configstack/unit"
+	"tg/configstack/workdir"
 	"tg/util"
 )
 
@@ -84,7 +84,7 @@ func (in *invocation) unitsIn() func(dir string) (units []config.Unit, isCache b
 	run, err := in.newRun("", configstack.Below)
 	return func(dir string) ([]config.Unit, bool) {
 		entries, _ := os.ReadDir(dir)
-		if cache := unit.IsCache(entries); cache || err != nil {
+		if cache := workdir.IsCache(entries); cache || err != nil {
 			return nil, cache
 		}
 		units, _ := run.Index.In(dir, entries) // A unit that cannot be read is simply not offered.

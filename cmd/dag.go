@@ -60,11 +60,11 @@ func (in *invocation) groups(destroy bool) ([][]*graph.Node, error) {
 	if destroy {
 		name = "destroy"
 	}
-	_, batch, err := in.selected(name, configstack.Below)
+	_, selected, err := in.selected(name, configstack.Below)
 	if err != nil {
 		return nil, err
 	}
-	return batch.Queue.Groups(), nil
+	return selected.Queue.Groups(), nil
 }
 
 func printGroups(in *invocation) error {

@@ -6,6 +6,7 @@ import (
 
 	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/schedule"
 	"tg/configstack/unit"
 	"tg/shell"
 	"tg/shell/terraform"
@@ -22,7 +23,7 @@ func execCommand() *command {
 			if len(in.operands()) == 0 {
 				return errors.New(`which program? For example: "tg exec -- env"`)
 			}
-			return in.forEachUnit("exec", configstack.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
+			return in.forEachUnit("exec", schedule.Alone, func(run *configstack.Run, node *graph.Node, streams shell.Streams) error {
 				_, err := run.InSession(in.ctx, node, terraform.Parse("exec"), streams, func(session *unit.Session) (graph.Outcome, error) {
 					return graph.Outcome{}, in.execIn(session)
 				})
@@ -38,9 +39,9 @@ func (in *invocation) execIn(session *unit.Session) error {
 		return err
 	}
 	argv, streams := in.operands(), session.Streams
-	program := shell.Command{Program: argv[0], Args: argv[1:], Dir: session.Unit().Dir, Env: env, Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr}
+	program := shell.Command{Program: argv[0], Args: argv[1:], Dir: session.Place.Unit.Dir, Env: env, Stdin: streams.Stdin, Stdout: streams.Stdout, Stderr: streams.Stderr}
 	if in.on(flagInDownloadDir) {
-		program.Dir = session.Folder.Dir
+		program.Dir = session.Place.Dir
 	}
 	return in.shell.Run(in.ctx, program)
 }

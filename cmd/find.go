@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tg/configstack"
+	"tg/configstack/inspect"
 )
 
 var (
@@ -47,7 +48,7 @@ func findCommand() *command {
 	}
 }
 
-func (in *invocation) listing(dependencies bool) ([]configstack.Entry, error) {
+func (in *invocation) listing(dependencies bool) ([]inspect.Entry, error) {
 	selection, err := in.selection(configstack.Below)
 	if err != nil {
 		return nil, err
@@ -57,14 +58,14 @@ func (in *invocation) listing(dependencies bool) ([]configstack.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run.List(in.ctx, configstack.Listing{
+	return inspect.List(in.ctx, run, inspect.Listing{
 		Selection: selection, As: in.text(flagAs), InOrder: in.on(flagDAG), External: in.on(flagExternal), NoHidden: in.on(flagNoHidden),
 		Dependencies: dependencies, Exclude: in.on(flagShowExclude), Include: in.on(flagShowInclude),
 		Reading: in.on(flagShowReading), Why: in.on(flagWhy),
 	})
 }
 
-func pathLines(entries []configstack.Entry) string {
+func pathLines(entries []inspect.Entry) string {
 	var text strings.Builder
 	for _, entry := range entries {
 		text.WriteString(entry.Path + "\n")

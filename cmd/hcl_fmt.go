@@ -14,7 +14,7 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/configstack/unit"
+	"tg/configstack/workdir"
 	"tg/util"
 )
 
@@ -49,7 +49,7 @@ func (in *invocation) filesToFormat() (files []string, err error) {
 	if file := in.path(flagFile); file != "" {
 		return []string{file}, nil
 	}
-	skipped := slices.Concat(in.list(flagSkipDir), []string{unit.CacheName, ".terraform", ".git", ".boilerplate", config.StackDirName})
+	skipped := slices.Concat(in.list(flagSkipDir), []string{workdir.CacheName, ".terraform", ".git", ".boilerplate", config.StackDirName})
 	err = fs.WalkDir(os.DirFS(in.workingDir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(in.workingDir, name)
 		switch {

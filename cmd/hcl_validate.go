@@ -8,6 +8,7 @@ import (
 
 	"tg/config/hclfile"
 	"tg/configstack"
+	"tg/configstack/inspect"
 )
 
 var (
@@ -37,7 +38,7 @@ func validate(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	findings, err := run.Validate(in.ctx, configstack.Validation{
+	findings, err := inspect.Validate(in.ctx, run, inspect.Validation{
 		Selection: selection, Inputs: in.on(flagInputs), Strict: in.on(flagStrict), Arguments: in.operands(),
 	})
 	if err != nil {
@@ -67,7 +68,7 @@ func validate(in *invocation) error {
 }
 
 // distinctProblems returns each problem once, even if many units share its file. files are those of the units that have errors.
-func distinctProblems(findings []configstack.Finding) (problems []hclfile.Problem, files []string) {
+func distinctProblems(findings []inspect.Finding) (problems []hclfile.Problem, files []string) {
 	problems, files = []hclfile.Problem{}, []string{}
 	seen := map[string]bool{}
 	for _, finding := range findings {

@@ -42,11 +42,11 @@ func infoCommand() *command {
 }
 
 func printInfo(in *invocation) error {
-	run, batch, err := in.selected("print", configstack.Here)
+	run, selected, err := in.selected("print", configstack.Here)
 	if err != nil {
 		return err
 	}
-	for _, node := range batch.Queue.Nodes {
+	for _, node := range selected.Queue.Nodes {
 		info, err := in.unitInfo(run, node)
 		if err == nil && in.on(flagLegacy) {
 			info.TerraformCommand = "terragrunt-info"
@@ -62,26 +62,26 @@ func printInfo(in *invocation) error {
 }
 
 func (in *invocation) unitInfo(run *configstack.Run, node *graph.Node) (unitInfo, error) {
-	target := run.Units.Target(in.ctx, node.Unit, terraform.Parse("print"), run.Outputs.For(node.Unit))
-	folder, err := target.Folder()
+	evaluated := run.Outputs.Evaluate(in.ctx, node.Unit, terraform.Parse("print"))
+	place, err := evaluated.Place()
 	if err != nil {
 		return unitInfo{}, err
 	}
-	role, err := target.Role()
+	role, err := evaluated.Ask.Role()
 	if err != nil {
 		return unitInfo{}, err
 	}
-	settings, err := target.Tool()
+	settings, err := evaluated.Ask.Tool()
 	if err != nil {
 		return unitInfo{}, err
 	}
-	request, err := target.ToolRequest(settings, folder.Dir, nil)
+	request, err := evaluated.ToolRequest(settings, place.Dir, nil)
 	if err != nil {
 		return unitInfo{}, err
 	}
 	tool, err := run.Units.Tools.Explain(in.ctx, request)
 	return unitInfo{
-		ConfigPath: node.File, DownloadDir: folder.DownloadDir, WorkingDir: folder.Dir, IamRole: cmp.Or(run.Units.Role.ARN, role.ARN),
+		ConfigPath: node.File, DownloadDir: place.DownloadDir, WorkingDir: place.Dir, IamRole: cmp.Or(run.Eval.Role.ARN, role.ARN),
 		TerraformBinary: cmp.Or(in.text(flagTFPath), settings.Binary.Value, string(tool.Tool)), TerraformCommand: "print",
 	}, err
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"tg/configstack"
+	"tg/configstack/inspect"
 	"tg/util"
 )
 
@@ -35,14 +35,14 @@ func legacyGroupsCommand() *command {
 }
 
 // withAbsoluteExternals gives each unit outside dir its whole path and a line of its own, as graph-dependencies did.
-func withAbsoluteExternals(entries []configstack.Entry, dir string) []configstack.Entry {
-	var externals []configstack.Entry
+func withAbsoluteExternals(entries []inspect.Entry, dir string) []inspect.Entry {
+	var externals []inspect.Entry
 	for _, entry := range entries {
 		for i, need := range entry.Dependencies {
 			if path := util.Resolve(dir, need); !util.Within(dir, path) {
 				entry.Dependencies[i] = path
-				if !slices.ContainsFunc(externals, func(e configstack.Entry) bool { return e.Path == path }) {
-					externals = append(externals, configstack.Entry{Path: path})
+				if !slices.ContainsFunc(externals, func(e inspect.Entry) bool { return e.Path == path }) {
+					externals = append(externals, inspect.Entry{Path: path})
 				}
 			}
 		}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"tg/configstack"
-	"tg/configstack/preview"
+	"tg/configstack/apply"
+	"tg/configstack/plan"
 	"tg/configstack/review"
 	"tg/util"
 )
@@ -22,10 +23,12 @@ var (
 )
 
 // planJob adds planFlags to a job.
-func (in *invocation) planJob(plain configstack.Job) (preview.Job, error) {
-	job := preview.Job{
-		Job: plain, Propagate: in.on(flagPropagate), PropagateModules: !in.given(flagPropagate), Summarise: in.given(flagPlanSummary),
-		OutDir: review.Dir(in.path(flagOutDir)), JSONOutDir: review.Dir(in.path(flagJSONOutDir)),
+func (in *invocation) planJob(plain configstack.Job) (apply.Job, error) {
+	job := apply.Job{
+		Job: plan.Job{
+			Job: plain, Propagate: in.on(flagPropagate), PropagateModules: !in.given(flagPropagate), Summarise: in.given(flagPlanSummary),
+			OutDir: review.Dir(in.path(flagOutDir)), JSONOutDir: review.Dir(in.path(flagJSONOutDir)),
+		},
 		ApplyDeferred: in.on(flagApplyDeferred), AllowStale: in.on(flagAllowStale), CanAsk: !in.on(flagNonInteractive),
 		Show: func(summary *review.Summary) { in.terminal.Plan(in.terminal.Stderr(), summary) },
 	}

@@ -40,13 +40,13 @@ func render(in *invocation) error {
 		name = "terragrunt_rendered.json"
 	}
 	command := terraform.Parse("render")
-	run, batch, err := in.selected(command.Name, configstack.Here)
+	run, selected, err := in.selected(command.Name, configstack.Here)
 	if err != nil {
 		return err
 	}
-	for _, node := range batch.Queue.Nodes {
-		target := run.Units.Target(in.ctx, node.Unit, command, run.Outputs.For(node.Unit))
-		text, err := target.Render(config.RenderOptions{JSON: format == "json", Metadata: in.on(flagMetadata)})
+	for _, node := range selected.Queue.Nodes {
+		evaluated := run.Outputs.Evaluate(in.ctx, node.Unit, command)
+		text, err := evaluated.Ask.Render(config.RenderOptions{JSON: format == "json", Metadata: in.on(flagMetadata)})
 		if err == nil && in.on(flagWrite) {
 			err = util.WriteOutput(util.Resolve(node.Path, cmp.Or(in.text(flagRenderOut), name)), text)
 		} else if err == nil {

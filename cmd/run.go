@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"tg/configstack"
+	"tg/configstack/apply"
 	"tg/configstack/graph"
-	"tg/configstack/preview"
+	"tg/configstack/plan"
 	"tg/configstack/report"
 	"tg/configstack/review"
+	"tg/configstack/schedule"
 	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
@@ -57,7 +59,7 @@ func (in *invocation) runTerraform(scope configstack.Scope) error {
 	return in.runJob(job)
 }
 
-func (in *invocation) runJob(job preview.Job) error {
+func (in *invocation) runJob(job apply.Job) error {
 	format, err := in.reportFormat()
 	if err != nil {
 		return err
@@ -66,7 +68,7 @@ func (in *invocation) runJob(job preview.Job) error {
 	if err != nil {
 		return err
 	}
-	run, err = in.fitToEnvironment(run, &job.Job)
+	run, err = in.fitToEnvironment(run, &job.Job.Job)
 	if err != nil {
 		return err
 	}
@@ -76,18 +78,38 @@ func (in *invocation) runJob(job preview.Job) error {
 		}
 	}
 	started := time.Now()
-	results, summary, err := preview.Execute(in.ctx, run, job)
+	results, summary, err := execute(in.ctx, run, job)
 	if summary != nil {
 		err = errors.Join(err, in.writeSummaries(summary))
 	}
 	if path := in.path(flagReportFile); path != "" {
 		err = errors.Join(err, report.Write(path, format, job.Command, results))
 	}
-	in.showResults(job.Job, results, summary, time.Since(started))
+	in.showResults(job.Job.Job, results, summary, time.Since(started))
 	if err != nil {
 		return err
 	}
 	return in.exitFor(job.Command, results)
+}
+
+// execute chooses between a plan, an apply of saved plans, and a plain run. The summary is nil unless it planned a whole stack.
+func execute(ctx context.Context, run *configstack.Run, job apply.Job) (results []graph.Result, summary *review.Summary, err error) {
+	command, hasOperand := job.Command, len(job.Command.Operands) > 0
+	switch {
+	case command.Has("help"):
+		results, err = run.Execute(ctx, job.Job.Job)
+	case command.Name == "plan":
+		return plan.Execute(ctx, run, job.Job)
+	case job.OutDir != "" && !hasOperand && (command.Applies() || command.Name == "show"):
+		results, err = apply.Saved(ctx, run, job)
+	case command.Applies() && job.Propagate && !hasOperand:
+		return apply.WithPlan(ctx, run, job)
+	case command.Name == "apply":
+		results, err = apply.AsTyped(ctx, run, job)
+	default:
+		results, err = run.Execute(ctx, job.Job.Job)
+	}
+	return results, nil, err
 }
 
 func (in *invocation) reportFormat() (report.Format, error) {
@@ -130,7 +152,7 @@ func (in *invocation) job(scope configstack.Scope) (job configstack.Job, err err
 	}
 	job = configstack.Job{
 		Command: terraform.Parse(in.operands()...), NoAutoApprove: in.on(flagNoAutoApprove),
-		Schedule: configstack.Schedule{FailFast: in.on(flagFailFast), IgnoreErrors: in.on(flagIgnoreErrors), IgnoreOrder: in.on(flagIgnoreOrder)},
+		Schedule: schedule.Options{FailFast: in.on(flagFailFast), IgnoreErrors: in.on(flagIgnoreErrors), IgnoreOrder: in.on(flagIgnoreOrder)},
 	}
 	if in.on(flagNoColor) && !job.Command.Has("no-color") {
 		job.Command = job.Command.With("-no-color")

@@ -44,7 +44,7 @@ func scaffoldUnit(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	catalog, err := scaffold.Configured(in.ctx, run.Units, in.text(flagRootFile))
+	catalog, err := scaffold.Configured(in.ctx, run.Eval, in.text(flagRootFile))
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func scaffoldUnit(in *invocation) error {
 	if request.Vars, err = scaffold.ReadVars(files, pairs); err != nil {
 		return err
 	}
-	written, err := scaffold.Write(in.ctx, run.Units, request)
+	written, err := scaffold.Write(in.ctx, run.Eval, request)
 	for _, name := range written {
 		in.terminal.Log.Infof("wrote %s", util.Resolve(request.OutputDir, name))
 	}
@@ -88,7 +88,7 @@ func listCatalog(in *invocation) error {
 	}
 	repositories := in.operands()
 	if len(repositories) == 0 {
-		catalog, err := scaffold.Configured(in.ctx, run.Units, in.text(flagRootFile))
+		catalog, err := scaffold.Configured(in.ctx, run.Eval, in.text(flagRootFile))
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func listCatalog(in *invocation) error {
 	}
 	modules := []scaffold.Module{}
 	for _, repository := range repositories {
-		found, err := scaffold.List(in.ctx, run.Units, repository, in.path(flagIgnoreFile))
+		found, err := scaffold.List(in.ctx, run.Eval, repository, in.path(flagIgnoreFile))
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/schedule"
 	"tg/shell"
 	"tg/shell/terraform"
 )
@@ -51,12 +52,12 @@ func (in *invocation) selection(scope configstack.Scope) (selection configstack.
 		selection.Scope = configstack.Modules
 	}
 	if in.given(flagGroup) {
-		if selection.Groups, err = configstack.ParseGroupRange(in.text(flagGroup)); err != nil {
+		if selection.Groups, err = schedule.ParseGroupRange(in.text(flagGroup)); err != nil {
 			return selection, err
 		}
 	}
 	if in.given(flagShard) {
-		if selection.Shard, err = configstack.ParseShard(in.text(flagShard)); err != nil {
+		if selection.Shard, err = schedule.ParseShard(in.text(flagShard)); err != nil {
 			return selection, err
 		}
 	}
@@ -82,21 +83,21 @@ func (in *invocation) selected(name string, scope configstack.Scope) (*configsta
 	if err != nil {
 		return nil, nil, err
 	}
-	batch, err := run.Select(in.ctx, selection, terraform.Parse(name))
-	return run, batch, err
+	selected, err := run.Select(in.ctx, selection, terraform.Parse(name))
+	return run, selected, err
 }
 
 // forEachUnit does the work of one of tg's own commands for each selected unit, in no order.
-func (in *invocation) forEachUnit(name string, layout configstack.Layout, work func(*configstack.Run, *graph.Node, shell.Streams) error) error {
-	run, batch, err := in.selected(name, configstack.Here)
+func (in *invocation) forEachUnit(name string, layout schedule.Layout, work func(*configstack.Run, *graph.Node, shell.Streams) error) error {
+	run, selected, err := in.selected(name, configstack.Here)
 	if err != nil {
 		return err
 	}
-	if len(batch.Queue.Nodes) == 1 {
-		layout = configstack.Alone
+	if len(selected.Queue.Nodes) == 1 {
+		layout = schedule.Alone
 	}
-	schedule := configstack.Schedule{Layout: layout, IgnoreOrder: true}
-	results := run.Each(in.ctx, batch, schedule, func(_ context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
+	options := schedule.Options{Layout: layout, IgnoreOrder: true}
+	results := run.Each(in.ctx, selected, options, func(_ context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
 		return graph.Outcome{}, work(run, node, streams)
 	})
 	in.showErrors(results)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"tg/configstack"
-	"tg/configstack/split"
+	"tg/configstack/migrate"
 	"tg/util"
 )
 
@@ -27,25 +27,25 @@ func splitState(in *invocation) error {
 	if len(in.operands()) != 1 {
 		return errors.New(`name the file of one pulled state: "tg backend split FILE"`)
 	}
-	run, err := in.newRun(split.Command, configstack.Modules)
+	run, err := in.newRun(migrate.SplitCommand, configstack.Modules)
 	if err != nil {
 		return err
 	}
-	hands, err := split.Deal(in.ctx, run, util.Resolve(in.workingDir, in.operands()[0]))
+	parts, err := migrate.PlanSplit(in.ctx, run, util.Resolve(in.workingDir, in.operands()[0]))
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
-	for _, hand := range hands {
-		fmt.Fprintf(&text, "%s: %d resource(s)\n", hand.Node.Name, len(hand.Addresses))
-		for _, address := range hand.Addresses {
+	for _, part := range parts {
+		fmt.Fprintf(&text, "%s: %d resource(s)\n", part.Node.Name, len(part.Addresses))
+		for _, address := range part.Addresses {
 			fmt.Fprintf(&text, "  %s\n", address)
 		}
 	}
 	if err := in.print(text.String()); err != nil || in.on(flagSplitDryRun) {
 		return err
 	}
-	if err := split.Write(in.ctx, run, hands); err != nil {
+	if err := migrate.WriteSplit(in.ctx, run, parts); err != nil {
 		return err
 	}
 	run.Log().Info(`each unit has its state. Check them with "tg plan". The old state names the same resources: put it away, and never apply or destroy with it.`)

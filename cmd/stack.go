@@ -52,7 +52,7 @@ func generateStacks(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	count, err := run.Generate(in.ctx, selection, terraform.Command{})
+	count, _, err := run.Generate(in.ctx, selection, terraform.Command{})
 	if err == nil && count == 0 {
 		run.Log().Warnf("no %s is selected", config.StackFileName)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"tg/config"
 	"tg/configstack"
+	"tg/configstack/inspect"
 	"tg/util"
 )
 
@@ -37,7 +38,7 @@ func printStackOutputs(in *invocation) error {
 		return errors.New(`"tg stack output" takes one address, such as vpc.id`)
 	}
 	address := strings.FieldsFunc(strings.Join(in.operands(), ""), func(c rune) bool { return strings.ContainsRune(`.[]"`, c) })
-	all, err := run.StackOutputs(in.ctx, selection, address)
+	all, err := inspect.StackOutputs(in.ctx, run, selection, address)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tg/configstack"
+	"tg/configstack/inspect"
 	"tg/shell/toolchain"
 )
 
@@ -32,12 +33,12 @@ func toolchainCommand() *command {
 	}
 }
 
-func (in *invocation) toolChoices(choose func(*toolchain.Resolver, context.Context, toolchain.Request) (toolchain.Choice, error)) ([]configstack.UnitTool, error) {
-	run, batch, err := in.selected("toolchain", configstack.Here)
+func (in *invocation) toolChoices(choose func(*toolchain.Resolver, context.Context, toolchain.Request) (toolchain.Choice, error)) ([]inspect.UnitTool, error) {
+	run, selected, err := in.selected("toolchain", configstack.Here)
 	if err != nil {
 		return nil, err
 	}
-	return run.ChooseTools(in.ctx, batch.Queue.Nodes, choose)
+	return inspect.ChooseTools(in.ctx, run, selected.Queue.Nodes, choose)
 }
 
 func explainTools(in *invocation) error {

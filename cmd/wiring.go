@@ -8,7 +8,9 @@ import (
 	"tg/config"
 	projectsettings "tg/config/settings"
 	"tg/configstack"
-	"tg/configstack/graph"
+	"tg/configstack/changes"
+	"tg/configstack/discover"
+	"tg/configstack/eval"
 	"tg/configstack/outputs"
 	"tg/configstack/unit"
 	"tg/remote/cloud"
@@ -79,28 +81,29 @@ func (in *invocation) newRunOrListing(typed string, scope configstack.Scope, lis
 
 // newRunFor builds the run for the one unit at the path onlyUnit, or for many units if that is "".
 func (in *invocation) newRunFor(typed, onlyUnit string, listing bool) (*configstack.Run, error) {
-	settings, err := in.unitSettings(typed, onlyUnit)
+	settings, err := in.evalSettings(typed, onlyUnit)
 	if err != nil {
 		return nil, err
 	}
 	log := in.terminal.Log
-	runner := &unit.Runner{
+	evaluator := &eval.Evaluator{
 		Settings: settings, Env: in.env, Shell: in.shell, Own: in.terminal.Streams(),
-		Loader:    config.NewLoader(config.LoaderOptions{ProcessDir: in.processDir, ProgramsEnded: in.shell.Ended, Listing: listing}),
-		Project:   projectsettings.NewLoader(in.workingDir, in.text(flagRuntimeConfig)),
-		Tools:     in.newToolResolver(),
-		Sources:   source.NewStore(in.shell, in.env, log, settings.SourceUpdate),
+		Loader:  config.NewLoader(config.LoaderOptions{ProcessDir: in.processDir, ProgramsEnded: in.shell.Ended, Listing: listing}),
+		Project: projectsettings.NewLoader(in.workingDir, in.text(flagRuntimeConfig)),
+		Sources: source.NewStore(in.shell, in.env, log, in.on(flagSourceUpdate)),
+		Cloud:   cloud.New(in.shell, log),
+	}
+	runner := &unit.Runner{
+		Settings: in.unitSettings(), Eval: evaluator, Tools: in.newToolResolver(),
 		Providers: providers.NewCache(in.env, in.path(flagProviderCacheDir), in.on(flagNoProviderCache) && !in.on(flagProviderCache)),
-		Cloud:     cloud.New(in.shell, log),
 	}
-	in.cleanup = append(in.cleanup, runner.Sources.Close)
-	catalog := graph.NewIndex(in.workingDir, in.text(flagConfig), runner.Project.IsPlainUnit)
+	index := discover.NewIndex(in.ctx, evaluator, in.text(flagConfig), in.list(flagModule))
+	reader := &outputs.Reader{Runner: runner, Index: index, AlwaysAskTerraform: in.on(flagAskTerraform)}
 	run := &configstack.Run{
-		Units: runner, Index: catalog, Console: ui.NewConsole(in.ctx, in.terminal),
-		Outputs: &outputs.Reader{Runner: runner, Index: catalog, AlwaysAskTerraform: in.on(flagAskTerraform)},
+		Eval: evaluator, Units: runner, Index: index, Outputs: reader,
+		History: &changes.History{Tools: runner.Tools, Outputs: reader}, Console: ui.NewConsole(in.ctx, in.terminal),
 	}
-	in.cleanup = append(in.cleanup, run.Close)
-	in.addEnvironments(run)
+	in.cleanup = append(in.cleanup, evaluator.Sources.Close, run.Close)
 	return run, nil
 }
 
@@ -111,13 +114,10 @@ func (in *invocation) newToolResolver() *toolchain.Resolver {
 	})
 }
 
-func (in *invocation) unitSettings(typed, onlyUnit string) (unit.Settings, error) {
+func (in *invocation) unitSettings() unit.Settings {
 	settings := unit.Settings{
-		WorkingDir: in.workingDir, DownloadDir: in.path(flagDownloadDir), SourceUpdate: in.on(flagSourceUpdate),
-		Overrides: source.Overrides{Source: in.text(flagSource), OnlyUnit: onlyUnit}, Typed: typed,
+		SourceUpdate: in.on(flagSourceUpdate), NoAutoInit: in.on(flagNoAutoInit), NoAutoRetry: in.on(flagNoAutoRetry),
 		InputsDebug: in.on(flagInputsDebug), Engines: in.wantsEngines(),
-		NoAutoInit: in.on(flagNoAutoInit), NoAutoRetry: in.on(flagNoAutoRetry), AuthProviderCmd: in.text(flagAuthProvider),
-		Role: config.Role{ARN: in.text(flagRole), SessionName: in.text(flagRoleSession), WebIdentityToken: in.text(flagRoleToken)},
 		Bootstrap: unit.BootstrapSettings{
 			Always: in.on(flagBootstrap), Never: in.on(flagRequireBootstrap),
 			Options: cloud.BootstrapOptions{DisableBucketUpdate: in.on(flagNoBucketUpdate)},
@@ -125,6 +125,15 @@ func (in *invocation) unitSettings(typed, onlyUnit string) (unit.Settings, error
 	}
 	if in.terminal.Interactive() {
 		settings.Bootstrap.Ask = in.terminal.Confirm
+	}
+	return settings
+}
+
+func (in *invocation) evalSettings(typed, onlyUnit string) (eval.Settings, error) {
+	settings := eval.Settings{
+		WorkingDir: in.workingDir, DownloadDir: in.path(flagDownloadDir), Typed: typed,
+		Overrides: source.Overrides{Source: in.text(flagSource), OnlyUnit: onlyUnit}, AuthProviderCmd: in.text(flagAuthProvider),
+		Role: config.Role{ARN: in.text(flagRole), SessionName: in.text(flagRoleSession), WebIdentityToken: in.text(flagRoleToken)},
 	}
 	for _, text := range in.list(flagSourceMap) {
 		mapping, err := source.ParseMapping(text)

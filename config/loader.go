@@ -37,6 +37,9 @@ type Unit struct {
 // FolderUnit returns the unit that file configures in dir.
 func FolderUnit(dir, file string) Unit { return Unit{Path: dir, Dir: dir, File: file} }
 
+// HasOwnFolder reports whether the unit is a folder. A module of an environment is not, and so cannot run in place.
+func (u Unit) HasOwnFolder() bool { return u.Path == u.Dir }
+
 // FileIn returns the unit's file in dir, or "" if there is none.
 func FileIn(dir string) string { return fileIn(nil, dir) }
 

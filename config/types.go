@@ -59,6 +59,14 @@ type ExtraArguments struct {
 	Unknown error
 }
 
+// These are steps of tg's own that a hook can name among its commands.
+const (
+	// ReadConfigStep ends when the unit's configuration has been evaluated.
+	ReadConfigStep = "terragrunt-read-config"
+	// FetchStep copies the source into the cache directory.
+	FetchStep = "init-from-module"
+)
+
 // A Hook is a before_hook, an after_hook or an error_hook.
 type Hook struct {
 	Name                       string
@@ -69,6 +77,11 @@ type Hook struct {
 	// Unknown is an *UnknownError if the block needs a value that is not known
 	// yet. That matters only to the commands that it is for.
 	Unknown error
+}
+
+// HooksFor returns those of the hooks that name a command.
+func HooksFor(hooks []Hook, command string) []Hook {
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook Hook) bool { return !slices.Contains(hook.Commands, command) })
 }
 
 // RemoteState is the remote_state block.

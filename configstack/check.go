@@ -2,16 +2,15 @@ package configstack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tg/config"
+	"tg/configstack/discover"
+	"tg/configstack/eval"
 	"tg/configstack/graph"
-	"tg/configstack/unit"
+	"tg/configstack/state"
 	"tg/remote"
-	"tg/shell/terraform"
 	"tg/util"
 )
 
@@ -19,44 +18,40 @@ import (
 type facts struct {
 	control   config.Control
 	protected bool
-	// location is the zero value if it cannot be known yet.
-	location remote.Location
-	err      error
+	// state is the zero value if the command acts on none, or if not even a guess is possible yet.
+	state state.Answer
+	err   error
 }
 
-// Check finds what can be known before Terraform starts: which units are
-// excluded, and whether two would write one state.
+// Check finds what can be known before Terraform starts. It adds the units that
+// their configuration excludes to Excluded, and refuses two units that would write one state.
 func (b *Selected) Check(ctx context.Context) error {
-	nodes := b.Whole.Nodes
-	all := util.Map(nodes, func(node *graph.Node) facts { return b.Stack.facts(ctx, node) })
-	if b.Excluded == nil {
-		b.Excluded = map[*graph.Node]string{}
-	}
+	found, nodes := b.Stack.Graph, b.Whole.Nodes
+	all := util.Map(nodes, func(node *graph.Node) facts { return factsOf(ctx, found, node.Unit) })
+	var errs []error
 	for i, node := range nodes {
-		if node.Err = all[i].err; node.Err == nil {
+		errs = append(errs, all[i].err)
+		if all[i].err == nil {
 			b.exclude(node, all[i])
 		}
 	}
-	if err := errorsOf(nodes); err != nil {
+	if err := graph.JoinDistinct(errs); err != nil {
 		return err
 	}
 	if err := b.checkEnvironments(ctx); err != nil {
 		return err
 	}
-	var errs []error
-	owners := map[remote.Location]*graph.Node{}
+	var states []unitState
 	for i, node := range nodes {
-		location := all[i].location
-		if _, excluded := b.Excluded[node]; excluded || location == (remote.Location{}) {
-			continue
+		if _, excluded := b.Excluded[node]; !excluded {
+			states = append(states, unitState{node.Name, all[i].state})
 		}
-		if owner := owners[location]; owner != nil && len(errs) < 10 {
-			errs = append(errs, fmt.Errorf("%s and %s would share one state, and destroy each other's resources: %s. Give each its own, as with path_relative_to_include().",
-				owner.Name, node.Name, location))
-		}
-		owners[location] = node
 	}
-	return errors.Join(errs...)
+	errs, doubt := findSharedStates(states, "path_relative_to_include()")
+	if doubt != "" {
+		found.Eval.Own.Log.Warnf("%s. tg stops the second if they turn out the same.", doubt)
+	}
+	return graph.JoinDistinct(errs)
 }
 
 func (b *Selected) exclude(node *graph.Node, f facts) {
@@ -70,7 +65,7 @@ func (b *Selected) exclude(node *graph.Node, f facts) {
 	if f.control.Skip {
 		b.Excluded[node] = "skip"
 	}
-	if f.control.Exclude.Applies(b.Stack.command.Name) {
+	if f.control.Exclude.Applies(b.Stack.Graph.Command().Name) {
 		b.Excluded[node] = "exclude block"
 		if f.control.Exclude.Dependencies {
 			also("exclude block", graph.NewSet(node.Needs...))
@@ -78,67 +73,55 @@ func (b *Selected) exclude(node *graph.Node, f facts) {
 	}
 	if f.protected {
 		b.Excluded[node] = "prevent_destroy"
-		also("needed by "+node.Name+", which has prevent_destroy", graph.Forward.Reach(-1, node))
+		also("needed by "+node.Name+", which has prevent_destroy", graph.Forward.AllEarlier(node))
 	}
 }
 
-func (s *Stack) facts(ctx context.Context, node *graph.Node) (f facts) {
-	target := s.run.Units.Target(ctx, node.Unit, s.command, nil)
-	if f.control, f.err = target.Control(); f.err != nil || f.control.Skip {
+func factsOf(ctx context.Context, found *discover.Graph, u config.Unit) (f facts) {
+	evaluated, command := found.Evaluate(ctx, u), found.Command()
+	f.control, f.err = evaluated.Ask.Control()
+	if f.err != nil || f.control.Skip {
 		return f
 	}
-	if s.command.Destroys() {
-		// If it needs outputs, the unit itself refuses later, which spares its dependencies too.
-		if f.protected, f.err = target.PreventDestroy(); config.IsUnknown(f.err) {
+	if command.Destroys() {
+		f.protected, f.err = evaluated.Ask.PreventDestroy()
+		if config.IsUnknown(f.err) { // The unit itself refuses later, which spares its dependencies too.
 			f.err = nil
 		}
 	}
-	if usesConfiguredState(s.command) && !f.control.Exclude.Applies(s.command.Name) {
-		f.location = s.plannedLocation(target)
+	if command.UsesState() && !f.control.Exclude.Applies(command.Name) {
+		f.state, _ = evaluated.Locate(ctx, eval.Glance, command, found.Eval.Env) // The unit's own run reports an error.
 	}
 	return f
 }
 
-// usesConfiguredState reports whether a command acts on the one state that the configuration names.
-func usesConfiguredState(command terraform.Command) bool {
-	return !slices.Contains([]string{"validate", "fmt", "init", "version", "get", "providers", "workspace"}, command.Name) ||
-		command.Is("migrate-state") || command.Is("force-copy")
+type unitState struct {
+	name string
+	at   state.Answer
 }
 
-// plannedLocation is the zero value unless tg is sure. An error is left for the unit's own run.
-func (s *Stack) plannedLocation(target *unit.Target) remote.Location {
-	state, err := target.RemoteState()
-	if err != nil || state == nil || state.File != nil && state.File.IfExists == config.ExistsSkip {
-		return remote.Location{}
-	}
-	settings, err := target.Static().Terraform()
-	if err != nil || choosesState(settings, s.command.Name) {
-		return remote.Location{}
-	}
-	folder, err := target.Folder()
-	if err != nil {
-		return remote.Location{}
-	}
-	env := s.run.Units.Env.With(unit.EnvFor(s.command.Name, settings))
-	if location := unit.BackendOf(state).Location(folder.Dir, unit.Workspace(folder.Dir, folder.Env(env))); location.Certain() {
-		return location
-	}
-	return remote.Location{}
-}
-
-// choosesState reports whether a hook or an argument may pick another state than remote_state names.
-func choosesState(settings config.Terraform, command string) bool {
-	var words []string
-	for _, hook := range slices.Concat(settings.BeforeHooks, settings.AfterHooks) {
-		words = append(words, hook.Execute...)
-	}
-	for _, extra := range settings.ExtraArguments {
-		// A workspace that is only set for other commands tells the units apart all the same.
-		if extra.Unknown != nil || extra.Env["TF_WORKSPACE"] != "" && unit.EnvFor(command, settings)["TF_WORKSPACE"] == "" {
-			return true
+// findSharedStates returns an error for each unit that has the state of an earlier one. doubt
+// describes the first two units that name one state, where something may yet tell them apart.
+func findSharedStates(states []unitState, remedy string) (errs []error, doubt string) {
+	owners := map[remote.Location]unitState{}
+	locations := util.Map(states, func(s unitState) remote.Location { return s.at.Location.ThroughLinks() })
+	for i, second := range states {
+		if !locations[i].Certain() {
+			continue
 		}
-		words = append(words, extra.Arguments...)
+		first, taken := owners[locations[i]]
+		switch {
+		case !taken:
+		case state.Compare(first.at, second.at) == state.Same:
+			errs = append(errs, &state.SharedError{First: first.name, Second: second.name, Location: second.at.Location, Remedy: remedy})
+		case doubt == "":
+			reasons := slices.Concat(second.at.Doubts.OfConfiguration(), first.at.Doubts.OfConfiguration())
+			doubt = fmt.Sprintf("%s and %s both name the state %s, though %s", first.name, second.name, second.at.Location, reasons[0].Why)
+		}
+		// A unit without doubts stays the one that the others are compared with.
+		if !taken || len(second.at.Doubts.OfConfiguration()) == 0 {
+			owners[locations[i]] = second
+		}
 	}
-	text := strings.Join(words, " ")
-	return strings.Contains(text, "workspace") || strings.Contains(text, "-backend-config") || strings.Contains(text, "-state=")
+	return errs, doubt
 }

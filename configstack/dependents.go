@@ -6,31 +6,31 @@ import (
 	"slices"
 	"strings"
 
+	"tg/configstack/discover"
 	"tg/configstack/graph"
 )
 
 // checkDependents asks before a destroy that takes from other units what they
-// depend on. After a no, every unit of the batch is excluded.
-func (b *Selected) checkDependents(ctx context.Context, graphRoot string) error {
-	s := b.Stack
-	if err := s.discoverDependents(ctx, graphRoot); err != nil {
-		return err
+// depend on. It returns the units to exclude, which after a no is all of them.
+func (r *Run) checkDependents(ctx context.Context, found *discover.Graph, nodes []*graph.Node, graphRoot string) (map[*graph.Node]string, error) {
+	if err := found.DiscoverDependents(ctx, graphRoot); err != nil {
+		return nil, err
 	}
-	doomed := graph.NewSet(b.Whole.Nodes...)
-	left := slices.DeleteFunc(graph.Reverse.Reach(-1, b.Whole.Nodes...).Sorted(), func(node *graph.Node) bool { return doomed[node] })
+	doomed, excluded := graph.NewSet(nodes...), map[*graph.Node]string{}
+	left := slices.DeleteFunc(graph.Reverse.AllEarlier(nodes...).Sorted(), func(node *graph.Node) bool { return doomed[node] })
 	if len(left) == 0 {
-		return nil
+		return excluded, nil
 	}
-	s.run.Log().Warnf("these units depend on what is to be destroyed: %s", strings.Join(graph.Names(left), ", "))
-	if s.command.Name == "plan" {
-		return nil
+	names := strings.Join(graph.Names(left), ", ")
+	r.Log().Warnf("these units depend on what is to be destroyed: %s", names)
+	if !found.Command().Applies() {
+		return excluded, nil
 	}
-	yes, err := s.run.Console.Confirm(ctx, fmt.Sprintf("Destroy it, though %s will lack it?", strings.Join(graph.Names(left), ", ")))
+	yes, err := r.Console.Confirm(ctx, fmt.Sprintf("Destroy it, though %s will lack it?", names))
 	if !yes {
-		b.Excluded = map[*graph.Node]string{}
 		for node := range doomed {
-			b.Excluded[node] = "others depend on it"
+			excluded[node] = "others depend on it"
 		}
 	}
-	return err
+	return excluded, err
 }

@@ -3,16 +3,15 @@ package configstack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/config/tfcode"
+	"tg/configstack/discover"
 	"tg/configstack/graph"
-	"tg/configstack/unit"
+	"tg/configstack/workdir"
 	"tg/remote"
 	"tg/util"
 )
@@ -32,10 +31,10 @@ func (b *Selected) HasSeveralModules() bool {
 	return false
 }
 
-// checkEnvironments looks at the whole of each environment that the batch has a
+// checkEnvironments looks at the whole of each environment that the selection has a
 // module of: one that runs alone can still take another's state.
 func (b *Selected) checkEnvironments(ctx context.Context) error {
-	s := b.Stack
+	found := b.Stack.Graph
 	var dirs []string
 	for _, node := range b.Whole.Nodes {
 		if node.Module != "" && !node.Removed && !slices.Contains(dirs, node.Dir) {
@@ -45,107 +44,81 @@ func (b *Selected) checkEnvironments(ctx context.Context) error {
 	if len(dirs) == 0 {
 		return nil
 	}
-	var declared util.Once[string, []string]
-	errs := util.Map(b.Queue.Nodes, func(node *graph.Node) error { return s.checkOutputNames(ctx, node, &declared) })
+	var declared util.Once[graph.ID, declaredOutputs]
+	errs := util.Map(b.Queue.Nodes, func(node *graph.Node) error { return checkOutputNames(ctx, found, node, &declared) })
 	for _, dir := range dirs {
-		errs = append(errs, b.checkStates(ctx, dir))
+		errs = append(errs, checkModuleStates(ctx, found, dir))
 	}
-	return joinDistinct(errs)
+	return graph.JoinDistinct(errs)
 }
 
-func (b *Selected) checkStates(ctx context.Context, dir string) error {
-	s := b.Stack
-	if s.command.Name == "validate" || s.command.Name == "fmt" {
+func checkModuleStates(ctx context.Context, found *discover.Graph, dir string) error {
+	modules := found.Index.Modules(dir, nil)
+	if !found.Command().UsesState() || len(modules) == 0 {
 		return nil
 	}
-	var nodes []*graph.Node
-	for _, u := range s.run.Index.Modules(dir, nil) {
-		nodes = append(nodes, &graph.Node{Unit: u, Name: s.run.Index.Name(u.Path)})
+	states := util.Map(modules, func(u config.Unit) unitState {
+		return unitState{found.Index.Name(u.Path), factsOf(ctx, found, u).state}
+	})
+	errs, doubt := findSharedStates(states, "module_name()")
+	if len(errs) > 0 {
+		return errs[0]
 	}
-	locations := util.Map(nodes, func(node *graph.Node) remote.Location { return s.facts(ctx, node).location })
-	owners := map[remote.Location]*graph.Node{}
-	for i, node := range nodes {
-		if owner := owners[locations[i]]; owner != nil && locations[i] != (remote.Location{}) {
-			return fmt.Errorf("%s and %s would share one state, and destroy each other's resources: %s. Give each its own, as with module_name().",
-				owner.Name, node.Name, locations[i])
-		}
-		owners[locations[i]] = node
+	if doubt != "" {
+		found.Eval.Own.Log.Warn(doubt)
 	}
-	if len(nodes) > 0 && slices.Contains([]string{"plan", "apply", "destroy"}, s.command.Name) {
-		s.warnOfRemovedModules(ctx, dir, nodes, owners)
+	if found.Command().ChangesResources() {
+		warnOfRemovedModules(ctx, found, modules, states)
 	}
 	return nil
 }
 
+// declaredOutputs are those of one unit. sure is false if some of its code is not at hand.
+type declaredOutputs struct {
+	names []string
+	sure  bool
+}
+
 // checkOutputNames finds a misspelt output where the other module's code is at hand.
-func (s *Stack) checkOutputNames(ctx context.Context, node *graph.Node, declared *util.Once[string, []string]) error {
-	edges, _ := s.run.Units.Target(ctx, node.Unit, s.command, nil).Edges() // Selecting has reported any error.
+func checkOutputNames(ctx context.Context, found *discover.Graph, node *graph.Node, declared *util.Once[graph.ID, declaredOutputs]) error {
 	var errs []error
-	for _, edge := range edges {
-		other := s.byPath[edge.Path]
-		if edge.Output == "" || other == nil {
+	for _, edge := range node.Edges {
+		if edge.Output == "" {
 			continue
 		}
-		names, err := declared.Do(other.Path, func() ([]string, error) {
-			return s.declaredOutputs(s.run.Units.Target(ctx, other.Unit, s.command, nil))
+		has, _ := declared.Do(edge.To.ID(), func() (has declaredOutputs, _ error) {
+			has.names, has.sure = found.Evaluate(ctx, edge.To.Unit).DeclaredOutputs()
+			return has, nil
 		})
-		if err == nil && !slices.Contains(names, edge.Output) {
-			errs = append(errs, hclfile.ErrorAt(edge.At, "Unknown output", "The module %s has no output %q.%s", other.Module, edge.Output, util.Suggest(edge.Output, names)))
+		if has.sure && !slices.Contains(has.names, edge.Output) {
+			errs = append(errs, hclfile.ErrorAt(edge.At, "Unknown output", "The module %s has no output %q.%s", edge.To.Module, edge.Output, util.Suggest(edge.Output, has.names)))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// declaredOutputs returns an error unless it is sure to have seen all of a unit's code.
-func (s *Stack) declaredOutputs(target *unit.Target) (names []string, err error) {
-	unseen := errors.New("some of the code is not at hand")
-	cfg, err := target.Static().Config()
-	if err != nil {
-		return nil, err
-	}
-	folder, err := target.Folder()
-	if err != nil || len(cfg.Terraform.BeforeHooks)+len(cfg.Terraform.AfterHooks) > 0 { // A hook may write code.
-		return nil, unseen
-	}
-	dirs := slices.DeleteFunc([]string{target.Unit().Path}, func(dir string) bool { return !util.IsDir(dir) })
-	if folder.Source != nil {
-		root, local := folder.Source.LocalRoot()
-		if !local {
-			return nil, unseen
-		}
-		dirs = append(dirs, filepath.Join(root, folder.Source.Subdir()))
-	}
-	for _, dir := range dirs {
-		code, err := s.run.Units.Code.Read(dir, false)
-		if err != nil || code.Broken || code.HasTofuFiles {
-			return nil, unseen
-		}
-		names = append(names, code.Outputs...)
-	}
-	if slices.ContainsFunc(cfg.Generate, func(file config.Generate) bool {
-		return tfcode.IsCode(file.Path) && strings.Contains(file.Contents, "output")
-	}) {
-		return nil, unseen
-	}
-	return names, nil
-}
-
-// warnOfRemovedModules looks for the working folders of modules that are no
+// warnOfRemovedModules looks for the cache directories of modules that are no
 // longer there. A state that is in use under another name is not left behind.
-func (s *Stack) warnOfRemovedModules(ctx context.Context, dir string, modules []*graph.Node, inUse map[remote.Location]*graph.Node) {
-	live, vars := map[string]bool{}, s.run.Units.Target(ctx, modules[0].Unit, s.command, nil).StateVariables()
-	for _, node := range modules {
-		live[node.Path] = true
+func warnOfRemovedModules(ctx context.Context, found *discover.Graph, modules []config.Unit, inUse []unitState) {
+	dir, vars := modules[0].Dir, found.Evaluate(ctx, modules[0]).Ask.StateVariables()
+	seen := map[remote.Location]bool{}
+	for _, module := range inUse {
+		seen[module.at.Location] = true
 	}
 	for _, path := range unitFolders(dir, 2) {
-		if live[path] || config.FileIn(path) != "" || slices.ContainsFunc(s.run.Index.Modules(filepath.Dir(path), nil), func(u config.Unit) bool { return u.Path == path }) {
+		isHere := func(u config.Unit) bool { return u.Path == path }
+		if slices.ContainsFunc(modules, isHere) || config.FileIn(path) != "" || slices.ContainsFunc(found.Index.Modules(filepath.Dir(path), nil), isHere) {
 			continue
 		}
-		for location, resources := range s.run.Units.StatesBehind(ctx, path, vars) {
-			if inUse[location] == nil {
-				s.run.Log().Warnf("%s has no module %s now, but its state still holds %d resource(s): %s\n"+
+		for _, at := range workdir.StatesBehind(path, vars, found.Eval.Env) {
+			if seen[at.Location] {
+				continue
+			}
+			seen[at.Location] = true
+			if left, err := found.Eval.ReadState(ctx, at); err == nil && left.Resources > 0 {
+				found.Eval.Own.Log.Warnf("%s has no module %s now, but its state still holds %d resource(s): %s\n"+
 					"To destroy them, put the block back and run \"tg destroy --module %[2]s\". To keep them under a new name, put it back beside the new one and run \"tg backend migrate %[2]s NEW\". "+
-					"If they are in other hands, remove %[5]s.", dir, util.Rel(dir, path), resources, location, filepath.Join(path, unit.CacheName))
+					"If they are in other hands, remove %[5]s.", dir, util.Rel(dir, path), left.Resources, at.Location, filepath.Join(path, workdir.CacheName))
 			}
 		}
 	}
@@ -153,11 +126,11 @@ func (s *Stack) warnOfRemovedModules(ctx context.Context, dir string, modules []
 
 // unitFolders returns the folders at most depth below dir that have a cache.
 func unitFolders(dir string, depth int) (paths []string) {
-	for _, path := range subfolders(dir) {
+	for _, path := range util.Subfolders(dir) {
 		if strings.HasPrefix(filepath.Base(path), ".") {
 			continue
 		}
-		if util.IsDir(filepath.Join(path, unit.CacheName)) {
+		if util.IsDir(filepath.Join(path, workdir.CacheName)) {
 			paths = append(paths, path)
 		}
 		if depth > 1 {

@@ -53,6 +53,15 @@ func (l Location) String() string {
 // it comes from the environment or from -backend-config.
 func (l Location) Certain() bool { return l.certain }
 
+// ThroughLinks returns the location with the symlinks in a local state's path
+// resolved, so that two ways to one file are ==.
+func (l Location) ThroughLinks() Location {
+	if l.kind == "local" {
+		l.name = util.ResolveLinks(l.name)
+	}
+	return l
+}
+
 // File returns the file of a local state.
 func (l Location) File() (string, bool) {
 	if l.kind != "local" {

@@ -92,3 +92,14 @@ func FollowLink(path string) string {
 	}
 	return path
 }
+
+// ResolveLinks resolves the symlinks in as much of a path as exists.
+func ResolveLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if dir := filepath.Dir(path); dir != path {
+		return Resolve(ResolveLinks(dir), filepath.Base(path))
+	}
+	return path
+}

@@ -48,3 +48,14 @@ func DiscardStore(dir string) error {
 	}
 	return RemoveTree(trash)
 }
+
+// Subfolders returns the paths of the folders in dir. One that cannot be read has none.
+func Subfolders(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}

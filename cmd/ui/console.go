@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/schedule"
 	"tg/shell"
 	"tg/util"
 )
@@ -28,7 +28,7 @@ type Console struct {
 	interrupted <-chan struct{}
 
 	// These are set by Begin.
-	layout     configstack.Layout
+	layout     schedule.Layout
 	live, fold bool
 	stop       func()
 
@@ -51,9 +51,9 @@ func NewConsole(ctx context.Context, terminal *Terminal) *Console {
 	return &Console{Terminal: terminal, interrupted: ctx.Done(), outputs: map[*graph.Node]*output{}}
 }
 
-// Begin implements configstack.Console.
-func (c *Console) Begin(queue *graph.Queue, layout configstack.Layout) {
-	shared := layout != configstack.Alone && len(queue.Nodes) > 0 && c.settings.Format == nil
+// Begin implements schedule.Console.
+func (c *Console) Begin(queue *graph.Queue, layout schedule.Layout) {
+	shared := layout != schedule.Alone && len(queue.Nodes) > 0 && c.settings.Format == nil
 	c.layout, c.board, c.stop = layout, newBoard(queue, time.Now()), func() {}
 	c.fold = shared && c.job != nil && c.settings.CI.Fold
 	c.live = shared && c.job == nil && c.settings.Live && isTerminal(c.stderr)
@@ -123,9 +123,9 @@ func (c *Console) stopHolding() {
 	}
 }
 
-// Start implements configstack.Console.
+// Start implements schedule.Console.
 func (c *Console) Start(node *graph.Node) shell.Streams {
-	if c.layout == configstack.Alone {
+	if c.layout == schedule.Alone {
 		if node.Name != "." {
 			c.Log.WithField(util.UnitField, node.Name).Info("started")
 		}
@@ -134,7 +134,7 @@ func (c *Console) Start(node *graph.Node) shell.Streams {
 	out := &output{}
 	stderr := c.lines(node, out, toStderr, c.prefix(node.Name))
 	streams := shell.Streams{Stdout: &out.data, Stderr: stderr, Log: c.Log.WithField(util.UnitField, node.Name), Mask: c.mask()}
-	if c.layout == configstack.Prefixed {
+	if c.layout == schedule.Prefixed {
 		prefix := "[" + node.Name + "] "
 		if c.settings.Bare {
 			prefix = ""
@@ -190,12 +190,12 @@ func (c *Console) release(node *graph.Node, how string) {
 	}
 }
 
-// ConfirmFor implements configstack.Console.
+// ConfirmFor implements schedule.Console.
 func (c *Console) ConfirmFor(ctx context.Context, node *graph.Node, question string) (bool, error) {
 	return c.confirm(ctx, question, func() { c.release(node, "so far") })
 }
 
-// End implements configstack.Console.
+// End implements schedule.Console.
 func (c *Console) End(result graph.Result) {
 	node := result.Node
 	c.state.Lock()
@@ -215,7 +215,7 @@ func (c *Console) End(result graph.Result) {
 	switch {
 	case result.Status == graph.Excluded:
 		log.Infof("not run: %s", result.Reason)
-	case result.Status == graph.Failed && c.layout != configstack.Alone:
+	case result.Status == graph.Failed && c.layout != schedule.Alone:
 		log.Error(firstLine(result.Err.Error()))
 	case result.Status == graph.Succeeded && c.live:
 		log.Info(c.paint(green, "done") + " in " + clock(result.Ended.Sub(result.Started)))

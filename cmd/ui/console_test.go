@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"tg/configstack"
 	"tg/configstack/graph"
+	"tg/configstack/schedule"
 	"tg/shell/terraform"
 )
 
@@ -20,7 +20,7 @@ func TestQuestionStandsBelowItsUnitsOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	console := NewConsole(t.Context(), terminal)
-	console.Begin(queue, configstack.Prefixed)
+	console.Begin(queue, schedule.Prefixed)
 	for _, node := range queue.Nodes {
 		if _, err := fmt.Fprintln(console.Start(node).Stdout, "plan"); err != nil {
 			t.Fatal(err)

@@ -7,11 +7,11 @@ import (
 	"text/tabwriter"
 	"unicode"
 
-	"tg/configstack"
+	"tg/configstack/inspect"
 )
 
 // EntryTable shows one unit a line.
-func EntryTable(entries []configstack.Entry, dependencies bool) string {
+func EntryTable(entries []inspect.Entry, dependencies bool) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	if dependencies {
@@ -31,7 +31,7 @@ func EntryTable(entries []configstack.Entry, dependencies bool) string {
 }
 
 // DOT shows the graph for Graphviz, with edges from dependent to dependency.
-func DOT(entries []configstack.Entry) string {
+func DOT(entries []inspect.Entry) string {
 	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var text strings.Builder
 	text.WriteString("digraph {\n")
@@ -45,7 +45,7 @@ func DOT(entries []configstack.Entry) string {
 }
 
 // Mermaid shows the graph as a flowchart, with edges from dependent to dependency.
-func Mermaid(entries []configstack.Entry) string {
+func Mermaid(entries []inspect.Entry) string {
 	var nodes, edges strings.Builder
 	ids := map[string]int{}
 	id := func(name string) int {
@@ -80,7 +80,7 @@ func mermaidText(name string) string {
 }
 
 // FolderTree shows units under their folders.
-func FolderTree(entries []configstack.Entry) string {
+func FolderTree(entries []inspect.Entry) string {
 	children, known := map[string][]string{}, map[string]bool{".": true}
 	for _, entry := range entries {
 		for name := entry.Path; !known[name]; name = path.Dir(name) {
@@ -91,7 +91,7 @@ func FolderTree(entries []configstack.Entry) string {
 }
 
 // DependentsTree shows under each unit those that depend on it.
-func DependentsTree(entries []configstack.Entry) string {
+func DependentsTree(entries []inspect.Entry) string {
 	children, listed := map[string][]string{}, map[string]bool{}
 	for _, entry := range entries {
 		listed[entry.Path] = true

@@ -11,6 +11,7 @@ import (
 
 	"tg/config"
 	"tg/configstack"
+	"tg/configstack/changes"
 	"tg/configstack/graph"
 	"tg/util"
 )
@@ -65,7 +66,7 @@ type Atlantis struct {
 func (a Atlantis) File(ctx context.Context) ([]byte, error) {
 	file := atlantisFile{Version: 3, AbortOnFailure: true}
 	file.Autodiscover.Mode = "disabled"
-	all := a.Selected.Stack.Nodes()
+	all := a.Selected.Stack.Graph.Nodes()
 	stacks := slices.DeleteFunc(slices.Clone(all), func(node *graph.Node) bool { return !node.Stack })
 	for _, node := range a.Selected.Whole.Nodes {
 		if a.Selected.Excluded[node] != "" {
@@ -132,11 +133,11 @@ func projectName(path string) string {
 // plan the unit again: those that it or its dependencies read.
 func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string, all, stacks []*graph.Node) []string {
 	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
-	pattern := func(path string, extent configstack.Extent) string {
+	pattern := func(path string, extent changes.Extent) string {
 		text := literal.Replace(util.Rel(dir, path))
-		if extent == configstack.TopFiles {
+		if extent == changes.TopFiles {
 			text += "/*"
-		} else if extent != configstack.OneFile {
+		} else if extent != changes.OneFile {
 			text += "/**"
 		}
 		if text = strings.TrimPrefix(text, "./"); text[0] == '!' {
@@ -152,10 +153,10 @@ func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string
 	// The last pattern that matches wins, so the unit's own tree and the units nested in it come first.
 	var own, others []string
 	for reader := range readers {
-		for _, read := range a.Selected.Stack.Reads(ctx, reader) {
+		for _, read := range a.Selected.Stack.Changes.Reads(ctx, reader) {
 			switch {
 			case !util.Within(a.Root, read.Path):
-			case read.Path == dir && read.Extent == configstack.OwnTree:
+			case read.Path == dir && read.Extent == changes.OwnTree:
 				own = []string{"**"}
 			default:
 				others = append(others, pattern(read.Path, read.Extent))
@@ -164,7 +165,7 @@ func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string
 	}
 	for _, other := range all {
 		if own != nil && other.File != "" && other.Dir != dir && util.Within(dir, other.Dir) {
-			own = append(own, "!"+pattern(other.Dir, configstack.WholeTree))
+			own = append(own, "!"+pattern(other.Dir, changes.WholeTree))
 		}
 	}
 	slices.Sort(others)

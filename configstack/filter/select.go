@@ -164,7 +164,7 @@ func follow(picked Picked, from []*graph.Node, direction graph.Direction, steps 
 	for seen := (graph.Set{}); steps != 0 && len(from) > 0; steps-- {
 		var next []*graph.Node
 		for _, node := range from {
-			for _, neighbour := range direction.Before(node) {
+			for _, neighbour := range direction.Declared(node) {
 				if !seen[neighbour] {
 					seen[neighbour] = true
 					next = append(next, neighbour)

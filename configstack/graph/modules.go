@@ -12,18 +12,18 @@ import (
 )
 
 // Modules returns the units of the environment in dir, or nil if it is none. entries may be nil.
-func (c *Index) Modules(dir string, entries []fs.DirEntry) []config.Unit {
-	if c.Environments == nil || c.fileName != "" {
+func (x *Index) Modules(dir string, entries []fs.DirEntry) []config.Unit {
+	if x.options.ConfigFile != "" {
 		return nil
 	}
-	return c.Environments(dir, entries)
+	return x.options.Environments(dir, entries)
 }
 
 // moduleAt returns the unit that an environment above path puts there. It also
 // takes the unit that stands for modules which could not be told, to say why.
-func (c *Index) moduleAt(path string) (config.Unit, bool) {
+func (x *Index) moduleAt(path string) (config.Unit, bool) {
 	for _, dir := range []string{filepath.Dir(path), filepath.Dir(filepath.Dir(path))} {
-		for _, u := range c.Modules(dir, nil) {
+		for _, u := range x.Modules(dir, nil) {
 			if u.Path == path || u.Module == config.BrokenEnvironment && !util.IsFile(path) {
 				return u, true
 			}
@@ -33,15 +33,15 @@ func (c *Index) moduleAt(path string) (config.Unit, bool) {
 }
 
 // choose returns the units that --module names. NAME means every key of a repeated module.
-func (c *Index) choose(units []config.Unit) ([]config.Unit, error) {
-	if len(c.Chosen) == 0 || len(units) == 1 && units[0].Module == config.BrokenEnvironment {
+func (x *Index) choose(units []config.Unit) ([]config.Unit, error) {
+	if len(x.options.Chosen) == 0 || len(units) == 1 && units[0].Module == config.BrokenEnvironment {
 		return units, nil
 	}
 	if len(units) == 0 || units[0].Module == "" {
-		return nil, fmt.Errorf("--module %s: %s is not an environment: none of its files has a module block", c.Chosen[0], c.root)
+		return nil, fmt.Errorf("--module %s: %s is not an environment: none of its files has a module block", x.options.Chosen[0], x.options.Root)
 	}
 	var chosen []config.Unit
-	for _, name := range c.Chosen {
+	for _, name := range x.options.Chosen {
 		before := len(chosen)
 		for _, u := range units {
 			if block, _, _ := strings.Cut(u.Module, "/"); u.Module == name || block == strings.TrimSuffix(name, "/") {
@@ -49,7 +49,7 @@ func (c *Index) choose(units []config.Unit) ([]config.Unit, error) {
 			}
 		}
 		if len(chosen) == before {
-			return nil, fmt.Errorf("--module %s: there is no such module in %s.%s It has: %s.", name, c.root, util.Suggest(name, moduleNames(units)), ListModules(units))
+			return nil, fmt.Errorf("--module %s: there is no such module in %s.%s It has: %s.", name, x.options.Root, util.Suggest(name, moduleNames(units)), ListModules(units))
 		}
 	}
 	slices.SortFunc(chosen, func(a, b config.Unit) int { return strings.Compare(a.Path, b.Path) })

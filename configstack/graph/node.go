@@ -1,5 +1,4 @@
-// Package graph holds the types that the rest of configstack shares: the units
-// of a stack, the graph between them, and how each one's run ended.
+// Package graph says which unit a path means, holds the edges between units, and puts them in order.
 package graph
 
 import (
@@ -12,9 +11,14 @@ import (
 // A Node is one unit in the graph.
 type Node struct {
 	config.Unit
-	// Name is the unit's path from the working folder, with slashes.
-	Name            string
+	// Name is the unit's path from the working directory, with slashes.
+	Name string
+	// Edges holds each read of another unit. Connect adds to it.
+	Edges []Edge
+	// Needs and NeededBy are the ends of the declared edges, each once. Selections and listings go by them.
 	Needs, NeededBy []*Node
+	// follows and followedBy are the ends of the other edges that order the run. See Order.
+	follows, followedBy []*Node
 	// Err is why the unit's edges are not all known, or lead nowhere.
 	Err error
 	// External is set for a unit that only an edge led to.
@@ -28,6 +32,9 @@ type Node struct {
 	// Removed is set for a unit that a git range removes.
 	Removed bool
 }
+
+// ID returns the unit's identity.
+func (n *Node) ID() ID { return IDOf(n.Unit) }
 
 // SortByName sorts nodes in place, and returns them.
 func SortByName(nodes []*Node) []*Node {
@@ -65,40 +72,4 @@ func (s Set) Sorted() []*Node {
 		}
 	}
 	return SortByName(nodes)
-}
-
-// A Direction says which way the edges are followed.
-type Direction bool
-
-const (
-	// Forward puts dependencies first, as apply does.
-	Forward Direction = false
-	// Reverse puts dependents first, as destroy does.
-	Reverse Direction = true
-)
-
-// Before returns the neighbours that come before n.
-func (d Direction) Before(n *Node) []*Node {
-	if d == Reverse {
-		return n.NeededBy
-	}
-	return n.Needs
-}
-
-// Reach returns all that comes before the given nodes, within steps edges. A negative steps is no limit.
-func (d Direction) Reach(steps int, from ...*Node) Set {
-	reached := Set{}
-	for ; steps != 0 && len(from) > 0; steps-- {
-		var next []*Node
-		for _, node := range from {
-			for _, before := range d.Before(node) {
-				if !reached[before] {
-					reached[before] = true
-					next = append(next, before)
-				}
-			}
-		}
-		from = next
-	}
-	return reached
 }

@@ -38,8 +38,9 @@ func (q *Queue) link(node *Node, members Set) {
 		return
 	}
 	var waits []*Node
-	for _, before := range q.Direction.Before(node) {
-		if q.link(before, members); members[before] {
+	for _, before := range q.Direction.Earlier(node) {
+		q.link(before, members)
+		if members[before] {
 			waits = append(waits, before)
 		} else {
 			waits = append(waits, q.waits[before]...)
@@ -111,7 +112,7 @@ func FindCycle(from []*Node, direction Direction) error {
 			return newCycleError(path[slices.Index(path, node):], direction)
 		}
 		states[node], path = open, append(path, node)
-		for _, before := range direction.Before(node) {
+		for _, before := range direction.Earlier(node) {
 			if err := visit(before); err != nil {
 				return err
 			}

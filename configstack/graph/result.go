@@ -1,9 +1,6 @@
 package graph
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // A Status is how a unit's run ended, in the words of Terragrunt's report.
 type Status string
@@ -37,11 +34,4 @@ type Result struct {
 	// Reason says why a unit was excluded, or did not start though nothing before it failed.
 	Reason         string
 	Started, Ended time.Time
-}
-
-// Cause returns an error's text without the way that led to its file, so that
-// one mistake in a shared file reads the same for every unit.
-func Cause(err error) string {
-	cause, _, _ := strings.Cut(err.Error(), "\n  reached from ")
-	return cause
 }

@@ -8,6 +8,9 @@ import (
 	"slices"
 
 	"tg/config"
+	"tg/configstack/eval"
+	"tg/configstack/inputs"
+	"tg/configstack/state"
 	"tg/configstack/unit"
 	"tg/remote"
 	"tg/shell"
@@ -17,108 +20,94 @@ import (
 
 // read takes the cheapest way that is sure to give what `terraform output -json` would.
 func (r *Reader) read(ctx context.Context, u config.Unit) (remote.State, error) {
-	target := r.Runner.Target(ctx, u, Command(), r.For(u))
-	if skip, err := target.Skip(); skip || err != nil {
+	evaluated := r.Evaluate(ctx, u, Command())
+	if skip, err := evaluated.Ask.Skip(); skip || err != nil {
 		return remote.State{}, err
 	}
-	state, err := r.byRemoteState(ctx, target)
+	found, err := r.byRemoteState(ctx, evaluated)
 	if errors.Is(err, remote.ErrUnsure) {
-		state, err = r.inWorkingFolder(ctx, target)
+		found, err = r.inSession(ctx, u, evaluated)
 	}
 	if errors.Is(err, remote.ErrNoState) {
 		return remote.State{}, nil
 	}
-	return state, err
+	return found, err
 }
 
 // byRemoteState needs neither the unit's source nor its inputs.
-func (r *Reader) byRemoteState(ctx context.Context, target *unit.Target) (remote.State, error) {
-	state, err := target.RemoteState()
+func (r *Reader) byRemoteState(ctx context.Context, u *eval.Evaluated) (remote.State, error) {
+	block, err := u.RemoteState()
 	if err != nil {
 		return remote.State{}, err
 	}
-	if state == nil || state.DisableDependencyOptimization || state.File != nil && state.File.IfExists == config.ExistsSkip {
+	if state.NeedsCode(block) || block.DisableDependencyOptimization {
 		return remote.State{}, remote.ErrUnsure
 	}
-	var settings config.Terraform
-	if has, _ := target.HasHooksOrArguments(); has { // RemoteState has reported any fault of the includes.
-		// Evaluated without outputs: a hook for apply may use some, and must not cause them to be read.
-		settings, err = r.Runner.Target(ctx, target.Unit(), Command(), nil).Terraform()
-	}
-	if err != nil || !leavesOutputAlone(settings) {
-		return remote.State{}, remote.ErrUnsure
-	}
-	folder, err := target.Folder()
+	env, err := u.Env(ctx)
 	if err != nil {
 		return remote.State{}, err
 	}
-	env, err := target.Env(ctx)
-	if err != nil {
-		return remote.State{}, err
-	}
-	env = folder.Env(env).With(unit.EnvFor("output", settings))
-	backend := unit.BackendOf(state)
-	if _, moved := unit.CheckMoved(backend, folder.Dir, env); moved != nil || !isPlain(env, settings) || unit.Workspace(folder.Dir, env) != remote.DefaultWorkspace {
+	facts, err := u.StateFacts(ctx, eval.RunCommands, Command(), env)
+	if err != nil { // With outputs it may go better. If not, preparing the unit reports it.
 		return remote.State{}, remote.ErrUnsure
 	}
-	// A relative path is in the working folder, which may yet be given a state from the unit's own.
-	if backend.Type == "local" && !filepath.IsAbs(backend.Text("path")) || !backend.Location(folder.Dir, "").Certain() {
+	at := state.Locate(facts)
+	log := r.Runner.Eval.Own.Log
+	if len(at.Doubts) > 0 {
+		log.Debugf("preparing %s to read its outputs: %s", r.Index.Name(u.Unit.Path), at.Doubts)
 		return remote.State{}, remote.ErrUnsure
 	}
-	result, err := r.direct(ctx, backend, folder.Dir, env)
-	if errors.Is(err, remote.ErrUnsure) && !util.Exists(unit.DataDir(folder.Dir, env)) {
-		return r.inScratchFolder(ctx, target, backend, env)
-	}
-	return result, err
-}
-
-// leavesOutputAlone reports whether no hook and no argument can change what `output` prints, or which state it reads.
-func leavesOutputAlone(settings config.Terraform) bool {
-	hooks := slices.Concat(settings.BeforeHooks, settings.AfterHooks)
-	if slices.ContainsFunc(hooks, func(hook config.Hook) bool { return slices.Contains(hook.Commands, "output") }) {
-		return false
-	}
-	output, outputErr := unit.ExtendCommand(terraform.Parse("output"), settings, "")
-	init, initErr := unit.ExtendCommand(terraform.Parse("init"), settings, "")
-	return outputErr == nil && initErr == nil && len(output.Without("no-color", "var", "var-file").Args()) == 1 && !init.Has("backend-config")
-}
-
-// isPlain reports whether the environment, with the unit's env_vars, leaves the
-// backend and the state's format as the configuration has them.
-func isPlain(env util.Env, settings config.Terraform) bool {
-	init := terraform.Parse("init").WithEnvArgs(env.With(unit.EnvFor("init", settings)))
-	output := terraform.Parse("output").WithEnvArgs(env)
-	return env.Get("TF_ENCRYPTION") == "" && !init.Has("backend-config") && !output.Has("state")
-}
-
-func (r *Reader) direct(ctx context.Context, backend remote.Backend, workDir string, env util.Env) (remote.State, error) {
-	if r.AlwaysAskTerraform || len(backend.Encryption) > 0 {
+	// A relative path is in the cache directory, which may yet be given a state from the unit's own.
+	inCache := at.Backend.Type == "local" && !filepath.IsAbs(at.Backend.Text("path"))
+	if inCache || !isOrdinary(at, facts.Terraform) || at.Env.Get("TF_ENCRYPTION") != "" {
 		return remote.State{}, remote.ErrUnsure
 	}
-	r.Runner.Own.Log.Debugf("reading outputs from %s", backend.Location(workDir, remote.DefaultWorkspace))
-	return r.Runner.ReadState(ctx, backend, workDir, remote.DefaultWorkspace, env)
+	found, err := remote.State{}, remote.ErrUnsure
+	if at.Readable() && !r.AlwaysAskTerraform {
+		log.Debugf("reading outputs from %s", at.Location)
+		found, err = r.Runner.Eval.ReadState(ctx, at)
+	}
+	if errors.Is(err, remote.ErrUnsure) && !util.Exists(state.DataDir(facts.Dir, at.Env)) {
+		return r.inScratchFolder(ctx, u, at)
+	}
+	return found, err
 }
 
-// inWorkingFolder prepares the unit, to see its code or to run Terraform on it.
-func (r *Reader) inWorkingFolder(ctx context.Context, target *unit.Target) (remote.State, error) {
+// isOrdinary reports whether `output` would print the outputs of the state as they are, and do nothing
+// else. Another workspace than the default is left to Terraform, which fails if it does not exist.
+func isOrdinary(at state.Answer, settings config.Terraform) bool {
+	command, err := inputs.Extend(terraform.Parse("output"), settings, "")
+	return err == nil && len(command.Without("no-color", "var", "var-file").Args()) == 1 &&
+		len(config.HooksFor(settings.AfterHooks, "output")) == 0 && at.Workspace == remote.DefaultWorkspace
+}
+
+// inSession prepares the unit, to see its code or to run Terraform on it.
+func (r *Reader) inSession(ctx context.Context, u config.Unit, withOutputs *eval.Evaluated) (remote.State, error) {
 	// `output` needs no inputs, so try first without the outputs of the unit's own dependencies.
-	bare := r.Runner.Target(ctx, target.Unit(), Command(), nil)
-	cfg, err := bare.Config()
-	if err == nil && !needsOutputs(cfg.Terraform) {
-		target = bare
-	} else if cfg, err = target.Config(); err != nil {
-		return remote.State{}, err
+	evaluated := r.Runner.Eval.Evaluate(ctx, u, eval.WithoutOutputs().For(Command()))
+	cfg, err := evaluated.Config()
+	if err != nil || needsOutputs(cfg.Terraform) {
+		evaluated = withOutputs
+		if cfg, err = evaluated.Config(); err != nil {
+			return remote.State{}, err
+		}
 	}
-	streams := shell.Streams{Stdout: r.Runner.Own.Stderr, Mask: r.Runner.Own.Mask, Log: r.Runner.Own.Log.WithField(util.UnitField, r.Index.Name(target.Unit().Path))}
-	target.ForOutputs = true
-	session, err := target.Open(ctx, cfg, streams)
+	own := r.Runner.Eval.Own
+	streams := shell.Streams{Stdout: own.Stderr, Mask: own.Mask, Log: own.Log.WithField(util.UnitField, r.Index.Name(u.Path))}
+	session, err := r.Runner.Open(ctx, unit.Request{Unit: evaluated, Config: cfg, Streams: streams, ForOutputs: true})
 	if err != nil {
 		return remote.State{}, unit.WithStderr(err)
 	}
 	defer session.Close()
-	if state, err := r.byCode(ctx, session); !errors.Is(err, remote.ErrUnsure) {
-		return state, err
+	if !r.AlwaysAskTerraform && isOrdinary(session.Locate(), cfg.Terraform) {
+		if found, err := session.ReadState(ctx); !errors.Is(err, remote.ErrUnsure) {
+			return found, err
+		}
 	}
+	return askTerraform(ctx, session)
+}
+
+func askTerraform(ctx context.Context, session *unit.Session) (remote.State, error) {
 	var stdout bytes.Buffer
 	outcome, err := session.Around(ctx, session.Command, func(command terraform.Command) error {
 		stdout.Reset()
@@ -137,7 +126,7 @@ func (r *Reader) inWorkingFolder(ctx context.Context, target *unit.Target) (remo
 func needsOutputs(settings config.Terraform) bool {
 	onTheWay := func(commands []string) bool {
 		return slices.ContainsFunc(commands, func(command string) bool {
-			return slices.Contains([]string{"output", "init", "init-from-module", "terragrunt-read-config"}, command)
+			return slices.Contains([]string{"output", "init", config.FetchStep, config.ReadConfigStep}, command)
 		})
 	}
 	return slices.ContainsFunc(slices.Concat(settings.BeforeHooks, settings.AfterHooks, settings.ErrorHooks), func(hook config.Hook) bool {
@@ -145,22 +134,4 @@ func needsOutputs(settings config.Terraform) bool {
 	}) || slices.ContainsFunc(settings.ExtraArguments, func(extra config.ExtraArguments) bool {
 		return extra.Unknown != nil && onTheWay(extra.Commands)
 	})
-}
-
-// byCode reads the state that the prepared code names.
-func (r *Reader) byCode(ctx context.Context, session *unit.Session) (remote.State, error) {
-	env, err := session.ProcessEnv(ctx, "output")
-	if err != nil {
-		return remote.State{}, err
-	}
-	backend, _ := session.Backend()
-	_, certain := session.Location()
-	_, moved := unit.CheckMoved(backend, session.Folder.Dir, env)
-	// A hook before init may write the backend's file.
-	hooked := slices.ContainsFunc(session.Config.Terraform.BeforeHooks, func(hook config.Hook) bool { return slices.Contains(hook.Commands, "init") })
-	if !certain || hooked || moved != nil || session.Code.Encrypted || !isPlain(env, session.Config.Terraform) || !leavesOutputAlone(session.Config.Terraform) ||
-		unit.Workspace(session.Folder.Dir, env) != remote.DefaultWorkspace {
-		return remote.State{}, remote.ErrUnsure
-	}
-	return r.direct(ctx, backend, session.Folder.Dir, env)
 }

@@ -12,6 +12,7 @@ import (
 
 	"tg/config"
 	"tg/config/funcs"
+	"tg/configstack/eval"
 	"tg/configstack/graph"
 	"tg/configstack/unit"
 	"tg/remote"
@@ -28,12 +29,12 @@ type Reader struct {
 	AlwaysAskTerraform bool
 
 	// states is right until a command changes a unit's state, when Forget must be called.
-	// It is by path first: config_path may name several files in one folder.
-	states util.Once[string, *util.Once[config.Unit, remote.State]]
+	// It is by identity first: config_path may name several files in one folder.
+	states util.Once[graph.ID, *util.Once[config.Unit, remote.State]]
 
 	mu sync.Mutex
 	// waits holds, for each unit that is being read, the units that its reading waits for.
-	waits map[string][]string
+	waits map[graph.ID][]graph.ID
 }
 
 // Command is the command that a unit is evaluated for when its outputs are read.
@@ -41,14 +42,14 @@ func Command() terraform.Command { return terraform.Parse("output", "-json") }
 
 // State returns a unit's state as it is now. One that does not exist has no outputs.
 func (r *Reader) State(ctx context.Context, u config.Unit) (remote.State, error) {
-	atPath, _ := r.states.Do(u.Path, func() (*util.Once[config.Unit, remote.State], error) {
+	atPath, _ := r.states.Do(graph.IDOf(u), func() (*util.Once[config.Unit, remote.State], error) {
 		return &util.Once[config.Unit, remote.State]{}, nil
 	})
 	return atPath.Do(u, func() (remote.State, error) { return r.read(ctx, u) })
 }
 
 // Forget makes the next reader of a unit read its state again.
-func (r *Reader) Forget(u config.Unit) { r.states.Forget(u.Path) }
+func (r *Reader) Forget(id graph.ID) { r.states.Forget(id) }
 
 // Value returns a state's outputs as one object, with the sensitive ones marked.
 func Value(state remote.State) cty.Value {
@@ -61,27 +62,25 @@ func Value(state remote.State) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-// For returns the dependencies of a unit, as they are now.
-func (r *Reader) For(u config.Unit) config.Upstream { return upstream{r, u.Path} }
-
-func (r *Reader) unitAt(path string) (config.Unit, error) {
-	if u, removed := r.Runner.Exported(path); removed {
-		return u, nil
-	}
-	return r.Index.At(path)
+// Evaluate starts to evaluate a unit for a command, with its dependencies' outputs as they are now.
+func (r *Reader) Evaluate(ctx context.Context, u config.Unit, command terraform.Command) *eval.Evaluated {
+	return r.Runner.Eval.Evaluate(ctx, u, eval.WithOutputs(r.For(u)).For(command))
 }
+
+// For returns the dependencies of a unit, as they are now.
+func (r *Reader) For(u config.Unit) config.Upstream { return upstream{r, graph.IDOf(u)} }
 
 type upstream struct {
 	reader *Reader
-	from   string
+	from   graph.ID
 }
 
 func (up upstream) Outputs(ctx context.Context, path string) (config.Outputs, error) {
-	u, err := up.reader.unitAt(path)
+	u, err := up.reader.Index.Resolve(path)
 	if err != nil {
 		return config.Outputs{}, err
 	}
-	done, err := up.reader.wait(up.from, u.Path)
+	done, err := up.reader.wait(up.from, graph.IDOf(u))
 	if err != nil {
 		return config.Outputs{}, err
 	}
@@ -94,27 +93,27 @@ func (up upstream) Outputs(ctx context.Context, path string) (config.Outputs, er
 }
 
 func (up upstream) Evaluate(ctx context.Context, path string) (*config.Evaluation, error) {
-	u, err := up.reader.Index.At(path)
+	u, err := up.reader.Index.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	return up.reader.Runner.Target(ctx, u, Command(), up).Evaluation, nil
+	return up.reader.Runner.Eval.Evaluate(ctx, u, eval.WithOutputs(up).For(Command())).Ask, nil
 }
 
 // wait notes that from waits for to, unless that closes a cycle. The graph does
-// not show every one: a file that a unit reads can have dependencies of its own.
-func (r *Reader) wait(from, to string) (done func(), err error) {
+// not report every one: a file that a unit reads can have dependencies of its own.
+func (r *Reader) wait(from, to graph.ID) (done func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if chain := r.chain(to, from, map[string]bool{}); chain != nil {
-		names := []string{r.Index.Name(from)}
-		for _, path := range chain {
-			names = append(names, r.Index.Name(path))
+	if chain := r.chain(to, from, map[graph.ID]bool{}); chain != nil {
+		names := []string{r.Index.Name(string(from))}
+		for _, id := range chain {
+			names = append(names, r.Index.Name(string(id)))
 		}
 		return nil, fmt.Errorf("These units read each other's outputs in a cycle: %s.", strings.Join(names, " -> "))
 	}
 	if r.waits == nil {
-		r.waits = map[string][]string{}
+		r.waits = map[graph.ID][]graph.ID{}
 	}
 	r.waits[from] = append(r.waits[from], to)
 	return func() {
@@ -126,15 +125,15 @@ func (r *Reader) wait(from, to string) (done func(), err error) {
 }
 
 // chain returns the waits that lead from one unit to another, or nil.
-func (r *Reader) chain(from, to string, seen map[string]bool) []string {
+func (r *Reader) chain(from, to graph.ID, seen map[graph.ID]bool) []graph.ID {
 	if from == to {
-		return []string{to}
+		return []graph.ID{to}
 	}
 	seen[from] = true
 	for _, next := range r.waits[from] {
 		if !seen[next] {
 			if rest := r.chain(next, to, seen); rest != nil {
-				return append([]string{from}, rest...)
+				return append([]graph.ID{from}, rest...)
 			}
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"tg/configstack/unit"
+	"tg/configstack/eval"
+	"tg/configstack/state"
+	"tg/configstack/workdir"
 	"tg/remote"
 	"tg/shell"
 	"tg/util"
@@ -14,12 +16,12 @@ import (
 // inScratchFolder asks Terraform in a folder that holds only the backend, which
 // spares the unit's source and providers. If Terraform fails there, the
 // unit's own code may be what it lacks, so the answer is ErrUnsure.
-func (r *Reader) inScratchFolder(ctx context.Context, target *unit.Target, backend remote.Backend, env util.Env) (remote.State, error) {
-	settings, err := target.Tool()
+func (r *Reader) inScratchFolder(ctx context.Context, u *eval.Evaluated, at state.Answer) (remote.State, error) {
+	settings, err := u.Ask.Tool()
 	if err != nil {
 		return remote.State{}, err
 	}
-	request, err := target.ToolRequest(settings, "", nil)
+	request, err := u.ToolRequest(settings, "", nil)
 	if err != nil {
 		return remote.State{}, err
 	}
@@ -27,17 +29,17 @@ func (r *Reader) inScratchFolder(ctx context.Context, target *unit.Target, backe
 	if err != nil {
 		return remote.State{}, err
 	}
-	code, err := backend.Code()
+	code, err := at.Backend.Code()
 	if err != nil {
 		return remote.State{}, remote.ErrUnsure
 	}
 	// Below the unit, so that a version manager's shim picks the unit's version.
-	folder, err := target.Folder()
+	place, err := u.Place()
 	if err != nil {
 		return remote.State{}, err
 	}
-	dir := filepath.Join(filepath.Dir(folder.Root), "outputs")
-	unlock, err := util.Lock(ctx, dir+".lock", nil)
+	dir := filepath.Join(filepath.Dir(place.Root), "outputs")
+	unlock, err := util.Lock(ctx, workdir.LockPath(dir), nil)
 	if err != nil {
 		return remote.State{}, err
 	}
@@ -54,7 +56,7 @@ func (r *Reader) inScratchFolder(ctx context.Context, target *unit.Target, backe
 	}
 	var stdout []byte
 	for _, args := range [][]string{{"init", "-input=false", "-get=false"}, Command().Args()} {
-		stdout, err = r.Runner.Shell.Output(ctx, shell.Command{Program: tool.Path, Args: args, Dir: dir, Env: env.Without("TF_DATA_DIR")})
+		stdout, err = r.Runner.Eval.Shell.Output(ctx, shell.Command{Program: tool.Path, Args: args, Dir: dir, Env: at.Env.Without("TF_DATA_DIR")})
 		if err != nil {
 			return remote.State{}, remote.ErrUnsure
 		}

@@ -165,3 +165,6 @@ func decodeRecord(text []byte) (*Record, error) {
 	}
 	return record, nil
 }
+
+// IsReview reports whether the record, which may be nil, is of a propagating plan. An apply keeps to those.
+func (r *Record) IsReview() bool { return r != nil && r.Propagated }

@@ -233,3 +233,12 @@ func (s *Summary) Caveats() (caveats []string) {
 	}
 	return caveats
 }
+
+// ListOf names changes for a message.
+func ListOf(changes []Upstream) string {
+	var names []string
+	for _, change := range changes {
+		names = append(names, change.String())
+	}
+	return strings.Join(names, " and ")
+}

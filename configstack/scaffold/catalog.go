@@ -15,9 +15,8 @@ import (
 
 	"tg/config"
 	"tg/config/tfcode"
-	"tg/configstack/unit"
+	"tg/configstack/eval"
 	"tg/remote/source"
-	"tg/shell/terraform"
 	"tg/util"
 )
 
@@ -36,16 +35,16 @@ func (m Module) Matches(words []string) bool {
 }
 
 // Configured returns the catalog block of the nearest root file. Its local sources start from the working folder.
-func Configured(ctx context.Context, runner *unit.Runner, rootFile string) (config.Catalog, error) {
-	file, found := util.FindUpward(runner.WorkingDir, cmp.Or(rootFile, rootFileAbove(runner.WorkingDir), config.FileName))
+func Configured(ctx context.Context, evaluator *eval.Evaluator, rootFile string) (config.Catalog, error) {
+	file, found := util.FindUpward(evaluator.WorkingDir, cmp.Or(rootFile, rootFileAbove(evaluator.WorkingDir), config.FileName))
 	if !found {
 		return config.Catalog{}, nil
 	}
 	dir := filepath.Dir(file)
-	catalog, err := runner.Target(ctx, config.FolderUnit(dir, file), terraform.Command{}, nil).Catalog()
+	catalog, err := evaluator.Evaluate(ctx, config.FolderUnit(dir, file), eval.WithoutOutputs()).Ask.Catalog()
 	fromHere := func(raw string) string {
 		if root, _, _ := strings.Cut(raw, "//"); raw != "" && !filepath.IsAbs(raw) && util.IsDir(filepath.Join(dir, root)) {
-			return util.Rel(runner.WorkingDir, filepath.Join(dir, root)) + strings.TrimPrefix(raw, root)
+			return util.Rel(evaluator.WorkingDir, filepath.Join(dir, root)) + strings.TrimPrefix(raw, root)
 		}
 		return raw
 	}
@@ -57,8 +56,8 @@ func Configured(ctx context.Context, runner *unit.Runner, rootFile string) (conf
 }
 
 // List returns the modules of a repository: its top, and the folders under modules/. ignoreFile may be "".
-func List(ctx context.Context, runner *unit.Runner, raw, ignoreFile string) ([]Module, error) {
-	dir, err := fetch(ctx, runner, raw)
+func List(ctx context.Context, evaluator *eval.Evaluator, raw, ignoreFile string) ([]Module, error) {
+	dir, err := fetch(ctx, evaluator, raw)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +72,7 @@ func List(ctx context.Context, runner *unit.Runner, raw, ignoreFile string) ([]M
 		}
 		ignored = append(ignored, more...)
 	}
-	address, err := source.Parse(raw, runner.WorkingDir)
+	address, err := source.Parse(raw, evaluator.WorkingDir)
 	if err != nil {
 		return nil, err
 	}

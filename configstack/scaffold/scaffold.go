@@ -16,12 +16,12 @@ import (
 
 	"tg/config"
 	"tg/config/tfcode"
-	"tg/configstack/unit"
+	"tg/configstack/eval"
 	"tg/remote/source"
 	"tg/util"
 )
 
-// A Request describes the unit to write. Relative sources start from the runner's working folder.
+// A Request describes the unit to write. Relative sources start from the evaluator's working folder.
 type Request struct {
 	Module string
 	// Template is a source, or "" for the module's .boilerplate folder, else DefaultTemplate, else tg's own.
@@ -41,26 +41,26 @@ type input struct {
 }
 
 // Write writes the unit and returns its files. It replaces no file.
-func Write(ctx context.Context, runner *unit.Runner, request Request) ([]string, error) {
-	raw, err := pin(ctx, runner, request)
+func Write(ctx context.Context, evaluator *eval.Evaluator, request Request) ([]string, error) {
+	raw, err := pin(ctx, evaluator, request)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := fetch(ctx, runner, raw)
+	dir, err := fetch(ctx, evaluator, raw)
 	if err != nil {
 		return nil, err
 	}
-	code, err := runner.Code.Read(dir, true)
+	code, err := evaluator.Loader.Code().Read(dir, true)
 	if err != nil {
 		return nil, err
 	}
 	if code.Broken || len(code.Files) == 0 {
 		return nil, fmt.Errorf("%s holds no Terraform code that parses", source.Redact(request.Module))
 	}
-	if raw, err = asWritten(runner.WorkingDir, raw, request); err != nil {
+	if raw, err = asWritten(evaluator.WorkingDir, raw, request); err != nil {
 		return nil, err
 	}
-	files, err := render(ctx, runner, request, dir, templateVars(request, raw, code))
+	files, err := render(ctx, evaluator, request, dir, templateVars(request, raw, code))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func Write(ctx context.Context, runner *unit.Runner, request Request) ([]string,
 	return names, nil
 }
 
-func render(ctx context.Context, runner *unit.Runner, request Request, moduleDir string, vars Vars) (map[string][]byte, error) {
+func render(ctx context.Context, evaluator *eval.Evaluator, request Request, moduleDir string, vars Vars) (map[string][]byte, error) {
 	template := request.Template
 	if own := filepath.Join(moduleDir, ".boilerplate"); template == "" && util.IsDir(own) {
 		return renderFolder(own, vars, request.NoHooks)
@@ -91,7 +91,7 @@ func render(ctx context.Context, runner *unit.Runner, request Request, moduleDir
 		text, err := renderText(config.FileName, unitTemplate, vars)
 		return map[string][]byte{config.FileName: text}, err
 	}
-	dir, err := fetch(ctx, runner, template)
+	dir, err := fetch(ctx, evaluator, template)
 	if err != nil {
 		return nil, err
 	}

@@ -10,25 +10,25 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"tg/configstack/unit"
+	"tg/configstack/eval"
 	"tg/remote/source"
 	"tg/shell"
 	"tg/util"
 )
 
 // fetch returns the folder that holds a source's files.
-func fetch(ctx context.Context, runner *unit.Runner, raw string) (string, error) {
-	address, err := source.Parse(raw, runner.WorkingDir)
+func fetch(ctx context.Context, evaluator *eval.Evaluator, raw string) (string, error) {
+	address, err := source.Parse(raw, evaluator.WorkingDir)
 	if err != nil {
 		return "", err
 	}
-	root, err := runner.Sources.Fetch(ctx, address, source.FetchOptions{Env: runner.Env})
+	root, err := evaluator.Sources.Fetch(ctx, address, source.FetchOptions{Env: evaluator.Env})
 	return filepath.Join(root, address.Subdir()), err
 }
 
 // pin gives a git source without a ref the variable Ref, or else its newest release.
-func pin(ctx context.Context, runner *unit.Runner, request Request) (string, error) {
-	address, err := source.Parse(request.Module, runner.WorkingDir)
+func pin(ctx context.Context, evaluator *eval.Evaluator, request Request) (string, error) {
+	address, err := source.Parse(request.Module, evaluator.WorkingDir)
 	if err != nil {
 		return "", err
 	}
@@ -39,12 +39,12 @@ func pin(ctx context.Context, runner *unit.Runner, request Request) (string, err
 	}
 	ref := request.Vars.text("Ref")
 	if ref == "" {
-		listing, err := runner.Shell.Output(ctx, shell.Command{Program: "git", Args: []string{"ls-remote", "--tags", "--refs", "--", repository}, Env: runner.Env})
+		listing, err := evaluator.Shell.Output(ctx, shell.Command{Program: "git", Args: []string{"ls-remote", "--tags", "--refs", "--", repository}, Env: evaluator.Env})
 		if err != nil {
 			return "", fmt.Errorf("listing the tags of %s: %s", address, source.Redact(err.Error()))
 		}
 		if ref = newestRelease(string(listing)); ref == "" {
-			runner.Own.Log.Warnf("%s has no release tag, so the unit follows its default branch", address)
+			evaluator.Own.Log.Warnf("%s has no release tag, so the unit follows its default branch", address)
 			return request.Module, nil
 		}
 	}

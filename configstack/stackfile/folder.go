@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/configstack/unit"
 	"tg/configstack/workdir"
 	"tg/util"
 )
@@ -49,7 +48,7 @@ func newFolder(component config.Component, from origin) (folder, error) {
 	listed, err := workdir.List(from.dir, workdir.Rules{
 		KeepHidden: true, Skip: []string{component.Dir},
 		// A state that was left in a source must not become that of every unit made from it.
-		Exclude: []string{"**/.git", "**/.terraform", "**/terraform.tfstate*", "**/" + config.StackDirName, "**/" + unit.StackManifestName},
+		Exclude: []string{"**/.git", "**/.terraform", "**/terraform.tfstate*", "**/" + config.StackDirName, "**/" + workdir.StackManifestName},
 	})
 	if err != nil {
 		return folder{}, err
@@ -141,7 +140,7 @@ func (f file) write(path string) (err error) {
 // It refuses one from a newer tg, which would lose what it had noted there.
 func readManifest(dir string) ([]string, error) {
 	var m manifest
-	path := filepath.Join(dir, unit.StackManifestName)
+	path := filepath.Join(dir, workdir.StackManifestName)
 	text, _ := os.ReadFile(path)
 	err := json.Unmarshal(text, &m) // It sets the version even if another field has a new type.
 	switch {
@@ -158,7 +157,7 @@ func (f folder) writeManifest(names []string) error {
 	if err != nil {
 		return err
 	}
-	return util.WriteIfChanged(filepath.Join(f.dir, unit.StackManifestName), text, 0o644)
+	return util.WriteIfChanged(filepath.Join(f.dir, workdir.StackManifestName), text, 0o644)
 }
 
 // isState goes by a file's name or by how it starts: a local backend's path may have any name.

@@ -11,7 +11,7 @@ import (
 
 	"tg/config"
 	"tg/config/hclfile"
-	"tg/configstack/unit"
+	"tg/configstack/eval"
 	"tg/remote/source"
 	"tg/shell/terraform"
 	"tg/util"
@@ -22,49 +22,45 @@ const maxDepth = 16
 
 // A Generator generates stack files, one at a time.
 type Generator struct {
-	Units   *unit.Runner
+	Eval    *eval.Evaluator
 	Command terraform.Command
 	// NoValidate accepts a source without a unit's file or a stack file.
 	NoValidate bool
-	// Made holds each folder that has been generated, with the names of its files.
-	Made map[string][]string
 }
 
 // Evaluate starts an evaluation of the stack file in dir.
-func Evaluate(ctx context.Context, units *unit.Runner, dir string, command terraform.Command) *unit.Target {
-	return units.Target(ctx, config.FolderUnit(dir, ""), command, nil)
+func Evaluate(ctx context.Context, evaluator *eval.Evaluator, dir string, command terraform.Command) *eval.Evaluated {
+	return evaluator.Evaluate(ctx, config.FolderUnit(dir, ""), eval.WithoutOutputs().For(command))
 }
 
-// Stack generates the stack file in dir, and the stacks that it nests.
-func (g *Generator) Stack(ctx context.Context, dir string) error {
-	if g.Made == nil {
-		g.Made = map[string][]string{}
-	}
-	return g.stack(ctx, dir, 1)
+// Stack generates the stack file in dir, and the stacks that it nests. With an error it returns what it made before.
+func (g Generator) Stack(ctx context.Context, dir string) (Made, error) {
+	made := Made{}
+	return made, g.stack(ctx, dir, 1, made)
 }
 
-func (g *Generator) stack(ctx context.Context, dir string, depth int) error {
+func (g Generator) stack(ctx context.Context, dir string, depth int, made Made) error {
 	if depth > maxDepth {
 		return fmt.Errorf("stacks may nest %d levels deep, and %s is deeper. Look for a stack that is its own source.", maxDepth, dir)
 	}
-	target := Evaluate(ctx, g.Units, dir, g.Command)
-	components, err := target.Components()
+	evaluated := Evaluate(ctx, g.Eval, dir, g.Command)
+	components, err := evaluated.Ask.Components()
 	if err != nil {
 		return err
 	}
-	folders, err := g.prepareAll(ctx, dir, target, components)
+	folders, err := g.prepareAll(ctx, dir, evaluated, components)
 	if err != nil {
 		return err
 	}
 	err = errors.Join(util.Map(folders, folder.write)...)
-	g.Units.Loader.FilesChanged()
+	g.Eval.Loader.FilesChanged()
 	if err != nil {
 		return err
 	}
 	for i, component := range components {
-		g.Made[component.Dir] = folders[i].names()
+		made[component.Dir] = folders[i].names()
 		if component.IsStack && util.IsFile(filepath.Join(component.Dir, config.StackFileName)) {
-			if err := g.stack(ctx, component.Dir, depth+1); err != nil {
+			if err := g.stack(ctx, component.Dir, depth+1, made); err != nil {
 				return err
 			}
 		}
@@ -73,12 +69,12 @@ func (g *Generator) stack(ctx context.Context, dir string, depth int) error {
 }
 
 // prepareAll fetches and checks every component of the stack file in dir, and writes nothing.
-func (g *Generator) prepareAll(ctx context.Context, dir string, target *unit.Target, components []config.Component) ([]folder, error) {
+func (g Generator) prepareAll(ctx context.Context, dir string, evaluated *eval.Evaluated, components []config.Component) ([]folder, error) {
 	type prepared struct {
 		folder folder
 		err    error
 	}
-	env := sync.OnceValues(func() (util.Env, error) { return target.Env(ctx) }) // A target serves one goroutine at a time.
+	env := sync.OnceValues(func() (util.Env, error) { return evaluated.Env(ctx) }) // An evaluation serves one goroutine at a time.
 	results := util.Map(components, func(component config.Component) prepared {
 		f, err := g.prepare(ctx, dir, env, component)
 		if err != nil {
@@ -94,15 +90,15 @@ func (g *Generator) prepareAll(ctx context.Context, dir string, target *unit.Tar
 }
 
 // Source returns where a component of the stack file in dir comes from, after --source-map.
-func Source(units *unit.Runner, dir string, component config.Component) (raw string, address source.Address, err error) {
-	if raw, err = (source.Overrides{Map: units.Overrides.Map}).Apply("", component.Source.Value); err == nil {
+func Source(evaluator *eval.Evaluator, dir string, component config.Component) (raw string, address source.Address, err error) {
+	if raw, err = (source.Overrides{Map: evaluator.Overrides.Map}).Apply("", component.Source.Value); err == nil {
 		address, err = source.Parse(raw, dir)
 	}
 	return raw, address, err
 }
 
-func (g *Generator) prepare(ctx context.Context, dir string, credentials func() (util.Env, error), component config.Component) (folder, error) {
-	raw, address, err := Source(g.Units, dir, component)
+func (g Generator) prepare(ctx context.Context, dir string, credentials func() (util.Env, error), component config.Component) (folder, error) {
+	raw, address, err := Source(g.Eval, dir, component)
 	if err != nil {
 		return folder{}, err
 	}
@@ -112,7 +108,7 @@ func (g *Generator) prepare(ctx context.Context, dir string, credentials func() 
 		if err != nil {
 			return folder{}, err
 		}
-		if root, err = g.Units.Sources.Fetch(ctx, address, source.FetchOptions{Env: env}); err != nil {
+		if root, err = g.Eval.Sources.Fetch(ctx, address, source.FetchOptions{Env: env}); err != nil {
 			return folder{}, err
 		}
 	}

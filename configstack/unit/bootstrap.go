@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tg/configstack/state"
 	"tg/remote/cloud"
 )
 
@@ -19,19 +20,19 @@ type BootstrapSettings struct {
 
 // bootstrap makes sure before an init that the backend exists.
 func (s *Session) bootstrap(ctx context.Context) error {
-	state, settings := s.Config.RemoteState, s.runner.Bootstrap
-	if state == nil || state.DisableInit || !cloud.Manages(BackendOf(state)) {
+	block, settings := s.Config.RemoteState, s.runner.Bootstrap
+	if block == nil || block.DisableInit || !cloud.Manages(state.Declared(block)) {
 		return nil
 	}
 	env, err := s.ProcessEnv(ctx, "init")
 	if err != nil {
 		return err
 	}
-	backend := BackendOf(state)
+	backend := state.Declared(block)
 	if settings.Always && !settings.Never {
-		return s.runner.Cloud.Bootstrap(ctx, backend, env, settings.Options)
+		return s.runner.Eval.Cloud.Bootstrap(ctx, backend, env, settings.Options)
 	}
-	missing, err := s.runner.Cloud.NeedsBootstrap(ctx, backend, env)
+	missing, err := s.runner.Eval.Cloud.NeedsBootstrap(ctx, backend, env)
 	if err != nil { // This look is a courtesy. Terraform has the last word on its backend.
 		s.Streams.Log.Debugf("could not check the backend: %s", err)
 	}
@@ -45,7 +46,7 @@ func (s *Session) bootstrap(ctx context.Context) error {
 			return err
 		}
 		if yes {
-			return s.runner.Cloud.Bootstrap(ctx, backend, env, settings.Options)
+			return s.runner.Eval.Cloud.Bootstrap(ctx, backend, env, settings.Options)
 		}
 	}
 	return fmt.Errorf("the backend is not there: %s would have to be created. If that is right, use --backend-bootstrap, or run \"tg backend bootstrap\".", what)

@@ -3,37 +3,56 @@ package unit
 import (
 	"context"
 
+	"tg/config"
+	"tg/configstack/eval"
+	"tg/configstack/inputs"
+	"tg/configstack/workdir"
 	"tg/util"
 )
 
-// ProcessEnv returns the environment of Terraform and of the hooks for a
-// command. A TF_VAR_ that is already set beats an input, and env_vars beat both.
-func (s *Session) ProcessEnv(ctx context.Context, command string) (util.Env, error) {
-	env, err := s.Env(ctx)
+// An environment makes the variables that a unit's programs get.
+type environment struct {
+	unit  *eval.Evaluated
+	cfg   *config.Config
+	place workdir.Place
+	// ambient lacks the role's credentials, the inputs and env_vars.
+	ambient   util.Env
+	heldLocks string
+	// inputs holds the TF_VAR_ variables. It is nil until the code has been read.
+	inputs map[string]string
+}
+
+func (r *Runner) newEnvironment(ctx context.Context, req Request, place workdir.Place) (environment, error) {
+	e := environment{unit: req.Unit, cfg: req.Config, place: place, heldLocks: place.HeldLocks(r.Eval.Env)}
+	ambient, err := req.Unit.AmbientEnv(ctx)
+	e.ambient = e.fit(ambient)
+	return e, err
+}
+
+func (e environment) fit(env util.Env) util.Env {
+	return e.place.Env(inputs.WithoutModuleArguments(env, e.cfg.Arguments))
+}
+
+// envVars returns the env_vars of extra_arguments for the unit's own command.
+func (e environment) envVars() map[string]string {
+	return inputs.EnvFor(e.unit.Command.Name, e.cfg.Terraform)
+}
+
+// settings returns the variables that say how Terraform behaves, such as TF_DATA_DIR. It asks for no credentials.
+func (e environment) settings() util.Env { return e.ambient.With(e.envVars()) }
+
+// forProcess returns the whole environment for a command. A TF_VAR_ that is already set beats an input, and env_vars beat both.
+func (e environment) forProcess(ctx context.Context, command string) (util.Env, error) {
+	env, err := e.unit.Env(ctx)
 	if err != nil {
 		return env, err
 	}
-	env = s.adjust(env)
-	vars := map[string]string{heldLocksVar: s.heldLocks()}
-	for name, value := range s.inputs {
+	env = e.fit(env)
+	vars := map[string]string{workdir.HeldLocksVar: e.heldLocks}
+	for name, value := range e.inputs {
 		if _, set := env.Lookup(name); !set {
 			vars[name] = value
 		}
 	}
-	return env.With(vars).With(EnvFor(s.Command.Name, s.Config.Terraform)).With(EnvFor(command, s.Config.Terraform)), nil
-}
-
-func (s *Session) commandEnv() util.Env {
-	return s.adjust(s.runner.Env).With(EnvFor(s.Command.Name, s.Config.Terraform))
-}
-
-// adjust fits env to the folder, and drops the TF_VAR_ of each argument of a module
-// block. As in Terraform, those set the environment's variables, and not the module's.
-func (s *Session) adjust(env util.Env) util.Env {
-	for _, name := range s.Config.Arguments {
-		if _, set := env.Lookup("TF_VAR_" + name); set {
-			env = env.Without("TF_VAR_" + name)
-		}
-	}
-	return s.Folder.Env(env)
+	return env.With(vars).With(e.envVars()).With(inputs.EnvFor(command, e.cfg.Terraform)), nil
 }

@@ -6,19 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"tg/config"
+	"tg/configstack/workdir"
 	"tg/shell"
+	"tg/shell/toolchain"
 	"tg/util"
-)
-
-// The steps of tg's own that hooks can name as commands.
-const (
-	readConfigPhase = "terragrunt-read-config"
-	fetchPhase      = "init-from-module"
 )
 
 // A phase is one step that hooks surround.
@@ -30,83 +25,98 @@ type phase struct {
 	stdout io.Writer
 }
 
-func hooksFor(hooks []config.Hook, command string) []config.Hook {
-	return slices.DeleteFunc(slices.Clone(hooks), func(hook config.Hook) bool { return !slices.Contains(hook.Commands, command) })
+// hooks runs the hooks of one unit.
+type hooks struct {
+	settings config.Terraform
+	unit     config.Unit
+	// command is the unit's own, which a hook is told whichever step it surrounds.
+	command string
+	streams shell.Streams
+	env     environment
+	tool    func() (toolchain.Choice, error)
+	spawner *spawner
 }
 
-func (s *Session) afterReadConfig(ctx context.Context) error {
-	return s.runHooks(ctx, "after_hook", s.Config.Terraform.AfterHooks, phase{command: readConfigPhase, dir: s.Unit().Dir}, nil)
+func (r *Runner) newHooks(req Request, place workdir.Place, env environment, tool func() (toolchain.Choice, error)) hooks {
+	settings := req.Config.Terraform
+	return hooks{
+		settings: settings, unit: place.Unit, command: req.Unit.Command.Name, streams: req.Streams, env: env, tool: tool,
+		spawner: &spawner{shell: r.Eval.Shell, errorHooks: settings.ErrorHooks, place: place},
+	}
 }
 
-// withHooks runs step between its hooks. The first failure is the one that gives the exit code.
-func (s *Session) withHooks(ctx context.Context, at phase, step func() error) error {
-	hooks := s.Config.Terraform
-	for _, hook := range hooksFor(slices.Concat(hooks.BeforeHooks, hooks.AfterHooks, hooks.ErrorHooks), at.command) {
+func (h hooks) afterReadConfig(ctx context.Context) error {
+	return h.runHooks(ctx, "after_hook", h.settings.AfterHooks, phase{command: config.ReadConfigStep, dir: h.unit.Dir}, nil)
+}
+
+// around runs step between its hooks. The first failure is the one that gives the exit code.
+func (h hooks) around(ctx context.Context, at phase, step func() error) error {
+	for _, hook := range config.HooksFor(slices.Concat(h.settings.BeforeHooks, h.settings.AfterHooks, h.settings.ErrorHooks), at.command) {
 		if hook.Unknown != nil {
 			return hook.Unknown
 		}
 	}
-	err := s.runHooks(ctx, "before_hook", hooks.BeforeHooks, at, nil)
+	err := h.runHooks(ctx, "before_hook", h.settings.BeforeHooks, at, nil)
 	if err == nil {
 		err = step()
 	}
-	if err = s.runHooks(ctx, "after_hook", hooks.AfterHooks, at, err); err == nil || ctx.Err() != nil || isPermanent(err) {
+	if err = h.runHooks(ctx, "after_hook", h.settings.AfterHooks, at, err); err == nil || ctx.Err() != nil || isPermanent(err) {
 		return err
 	}
 	text := failureText(err, true)
-	for _, hook := range hooksFor(hooks.ErrorHooks, at.command) {
+	for _, hook := range config.HooksFor(h.settings.ErrorHooks, at.command) {
 		if matchesAny(hook.OnErrors, text) {
-			err = errors.Join(err, s.runHook(ctx, "error_hook", hook, at))
+			err = errors.Join(err, h.runHook(ctx, "error_hook", hook, at))
 		}
 	}
 	return err
 }
 
 // runHooks adds the hooks' failures to failed. After one, only hooks with run_on_error run.
-func (s *Session) runHooks(ctx context.Context, kind string, hooks []config.Hook, at phase, failed error) error {
-	for _, hook := range hooksFor(hooks, at.command) {
+func (h hooks) runHooks(ctx context.Context, kind string, all []config.Hook, at phase, failed error) error {
+	for _, hook := range config.HooksFor(all, at.command) {
 		if failed == nil || hook.RunOnError && ctx.Err() == nil {
-			failed = errors.Join(failed, s.runHook(ctx, kind, hook, at))
+			failed = errors.Join(failed, h.runHook(ctx, kind, hook, at))
 		}
 	}
 	return failed
 }
 
-func (s *Session) runHook(ctx context.Context, kind string, hook config.Hook, at phase) error {
+func (h hooks) runHook(ctx context.Context, kind string, hook config.Hook, at phase) error {
 	if hook.Unknown != nil {
 		return hook.Unknown
 	}
-	env, err := s.ProcessEnv(ctx, at.command)
+	env, err := h.env.forProcess(ctx, at.command)
 	if err != nil {
 		return err
 	}
-	tool, err := s.earlyTool(ctx)
+	tool, err := h.tool()
 	if err != nil {
 		return err
 	}
 	command := shell.Command{
 		Program: hook.Execute[0], Args: hook.Execute[1:], Dir: at.dir,
-		Stdin: s.Streams.Stdin, Stdout: cmp.Or(at.stdout, s.Streams.Stdout), Stderr: s.Streams.Stderr,
-		Env: env.With(map[string]string{"TG_CTX_TF_PATH": tool.Path, "TG_CTX_COMMAND": s.Command.Name, "TG_CTX_HOOK_NAME": hook.Name}),
+		Stdin: h.streams.Stdin, Stdout: cmp.Or(at.stdout, h.streams.Stdout), Stderr: h.streams.Stderr,
+		Env: env.With(map[string]string{"TG_CTX_TF_PATH": tool.Path, "TG_CTX_COMMAND": h.command, "TG_CTX_HOOK_NAME": hook.Name}),
 	}
 	if hook.WorkingDir != "" {
-		command.Dir = util.Resolve(s.Unit().Dir, hook.WorkingDir)
+		command.Dir = util.Resolve(h.unit.Dir, hook.WorkingDir)
 	}
 	if hook.SuppressStdout {
 		command.Stdout = nil
-	} else if s.Streams.Mask != nil {
-		lines := passMasks(command.Stdout, s.Streams.Mask)
+	} else if h.streams.Mask != nil {
+		lines := passMasks(command.Stdout, h.streams.Mask)
 		defer lines.Flush()
 		command.Stdout = lines
 	}
 	what := fmt.Sprintf("%s %q", kind, hook.Name)
-	s.Streams.Log.Debugf("running %s", what)
+	h.streams.Log.Debugf("running %s", what)
 	if hook.Execute[0] == "tflint" {
-		if command, err = s.prepareTFLint(ctx, what, at, command); err != nil {
+		if command, err = h.prepareTFLint(ctx, what, at, command); err != nil {
 			return err
 		}
 	}
-	return s.spawn(ctx, what, at.command, command)
+	return h.spawner.spawn(ctx, what, at.command, command)
 }
 
 // passMasks takes GitHub's ::add-mask:: out of a hook's output. Shown as text, it would print the secret.
@@ -117,26 +127,5 @@ func passMasks(to io.Writer, mask func(string)) *shell.LineWriter {
 		} else if to != nil {
 			_, _ = fmt.Fprintf(to, "%s\n", line)
 		}
-	})
-}
-
-// failureText is what the patterns of error hooks and of retry rules are searched in.
-func failureText(err error, withStdout bool) string {
-	text := err.Error()
-	if failure, ok := errors.AsType[*ProcessError](err); ok {
-		// Terragrunt's message has this phrase, and people match on it.
-		text += fmt.Sprintf("\nexit status %d\n%s", shell.ExitCode(err), failure.Stderr)
-		if withStdout {
-			text += "\n" + failure.Stdout
-		}
-	}
-	return util.StripColor(text)
-}
-
-// matchesAny compiles the patterns only now, because most runs do not fail.
-func matchesAny(patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := regexp.MatchString(pattern, text) // They were checked with the configuration.
-		return matched
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"tg/configstack/inputs"
+	"tg/configstack/state"
 	"tg/configstack/workdir"
 	"tg/remote/providers"
 	"tg/shell"
@@ -17,21 +19,21 @@ import (
 )
 
 func (s *Session) backendArgs() (args []string, file []byte) {
-	if state := s.Config.RemoteState; state != nil && state.File == nil {
-		return BackendOf(state).InitArgs()
+	if block := s.Config.RemoteState; block != nil && block.File == nil {
+		return state.Declared(block).InitArgs()
 	}
 	return nil, nil
 }
 
 // Init runs `terraform init` if anything that it depends on has changed since the last one.
 func (s *Session) Init(ctx context.Context) error {
-	last := s.lastInit()
+	last := readInitRecord(s.dataDir())
 	current, err := s.currentInit()
 	if err != nil {
 		return err
 	}
-	state := s.Config.RemoteState
-	noBackend := s.Command.Name == "validate" && (last.NoBackend || state != nil && state.DisableInit)
+	block := s.Config.RemoteState
+	noBackend := s.Command.Name == "validate" && (last.NoBackend || block != nil && block.DisableInit)
 	missing := func(name string) bool { return !util.Exists(filepath.Join(s.dataDir(), name)) }
 	if last.Digest == current.Digest && (noBackend || !last.NoBackend) && !slices.ContainsFunc(last.Installed, missing) {
 		return nil
@@ -56,24 +58,24 @@ func (s *Session) Init(ctx context.Context) error {
 	if !streams.Interactive { // Piped answers are meant for the command itself.
 		streams.Stdin = nil
 	}
-	_, err = s.retrying(ctx, func() error { return s.runInit(ctx, command, streams, last, current) }, false)
+	_, err = s.rules.retry(ctx, func() error { return s.runInit(ctx, command, streams, last, current) })
 	return err
 }
 
 // guardState stops an init that would leave the unit's state behind. If only
 // other settings have changed, such as credentials, it lets Terraform take them.
 func (s *Session) guardState(command terraform.Command, last, current initRecord) (terraform.Command, error) {
-	whole, err := ExtendCommand(command, s.Config.Terraform, s.Unit().Dir)
-	backend, certain := s.Backend()
-	if err != nil || !certain || command.Has("backend-config") || whole.Has("backend") && !whole.Is("backend") ||
+	whole, err := inputs.Extend(command, s.Config.Terraform, s.Place.Unit.Dir)
+	at := s.Locate()
+	if err != nil || len(at.Doubts.OfSettings()) > 0 || command.Has("backend-config") || whole.Has("backend") && !whole.Is("backend") ||
 		whole.Is("migrate-state") || whole.Is("reconfigure") || whole.Is("force-copy") {
 		return command, err
 	}
-	same, err := CheckMoved(backend, s.Folder.Dir, s.commandEnv())
+	same, err := state.CheckMoved(at.Backend, s.Place.Dir, s.env.settings())
 	switch {
 	case same && last.Backend == current.Backend && !last.NoBackend:
 		return command, nil // -reconfigure would drop what the user's own init added, such as a lock table.
-	case same && backend.Type != "" && !strings.Contains(s.commandEnv().Get("TF_CLI_ARGS_init"), "migrate-state"):
+	case same && at.Backend.Type != "" && !strings.Contains(s.env.settings().Get("TF_CLI_ARGS_init"), "migrate-state"):
 		return command.With("-reconfigure"), nil
 	case last.Location == current.Location && !last.NoBackend: // The user chose that state, by an init of their own.
 		return command, nil
@@ -86,7 +88,7 @@ func (s *Session) runInit(ctx context.Context, command terraform.Command, stream
 	if err != nil {
 		return err
 	}
-	if command, err = ExtendCommand(command, s.Config.Terraform, s.Unit().Dir); err != nil {
+	if command, err = inputs.Extend(command, s.Config.Terraform, s.Place.Unit.Dir); err != nil {
 		return err
 	}
 	noBackend := command.Has("backend") && !command.Is("backend")
@@ -95,8 +97,8 @@ func (s *Session) runInit(ctx context.Context, command terraform.Command, stream
 			return err
 		}
 	}
-	at := phase{command: "init", dir: s.Folder.Dir, stdout: streams.Stdout}
-	return s.withHooks(ctx, at, func() error {
+	at := phase{command: "init", dir: s.Place.Dir, stdout: streams.Stdout}
+	return s.hooks.around(ctx, at, func() error {
 		record := filepath.Join(s.dataDir(), initRecordName)
 		if err := util.RemoveIfExists(record); err != nil {
 			return err
@@ -118,7 +120,7 @@ func (s *Session) installProviders(ctx context.Context, command terraform.Comman
 		return err
 	}
 	args := command.Args()
-	env, release, err := s.runner.Providers.Prepare(ctx, providers.Init{Dir: s.Folder.Dir, Env: env, Args: args, Tofu: s.Tool.Tool == toolchain.Tofu})
+	env, release, err := s.runner.Providers.Prepare(ctx, providers.Init{Dir: s.Place.Dir, Env: env, Args: args, Tofu: s.Tool.Tool == toolchain.Tofu})
 	if err != nil {
 		return err
 	}
@@ -131,8 +133,8 @@ func (s *Session) withBackend(ctx context.Context, command terraform.Command) (t
 	}
 	args, nested := s.backendArgs()
 	if nested != nil {
-		path := filepath.Join(s.Folder.Dir, ".tg-backend.tfbackend")
-		s.removeOnClose(path)
+		path := filepath.Join(s.Place.Dir, ".tg-backend.tfbackend")
+		s.Dir.RemoveOnClose(path)
 		if err := util.WriteFile(path, nested, util.PrivateFile); err != nil {
 			return command, err
 		}
@@ -142,15 +144,15 @@ func (s *Session) withBackend(ctx context.Context, command terraform.Command) (t
 }
 
 func (s *Session) copyLockFileBack() error {
-	if s.Folder.InPlace || !s.Config.Terraform.CopyLockFile {
+	if s.Place.InPlace || !s.Config.Terraform.CopyLockFile {
 		return nil
 	}
-	text, err := os.ReadFile(filepath.Join(s.Folder.Dir, workdir.LockFile))
+	text, err := os.ReadFile(filepath.Join(s.Place.Dir, workdir.LockFile))
 	if err != nil {
 		return nil // A module without providers has none.
 	}
-	target := util.FollowLink(filepath.Join(s.Unit().Path, workdir.LockFile)) // Units may share one by a link.
-	if err := errors.Join(os.MkdirAll(s.Unit().Path, 0o755), util.WriteIfChanged(target, text, 0o644)); err != nil {
+	target := util.FollowLink(filepath.Join(s.Place.Unit.Path, workdir.LockFile)) // Units may share one by a link.
+	if err := errors.Join(os.MkdirAll(s.Place.Unit.Path, 0o755), util.WriteIfChanged(target, text, 0o644)); err != nil {
 		s.Streams.Log.Warnf("the lock file was not copied back: %s", err)
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 
 	"tg/config"
 	"tg/config/tfcode"
+	"tg/configstack/inputs"
+	"tg/configstack/state"
 	"tg/configstack/workdir"
 	"tg/remote"
 	"tg/shell/terraform"
@@ -25,7 +27,7 @@ const (
 	initRecordVersion = 1
 )
 
-// An initRecord says what the last init that succeeded rested on. It lies in
+// An initRecord says what the last init that succeeded depended on. It lies in
 // .terraform, so it goes when that does. A record of another version means one more init.
 type initRecord struct {
 	Version int `json:"version"`
@@ -41,10 +43,11 @@ type initRecord struct {
 	Installed []string `json:"installed,omitempty"`
 }
 
-func (s *Session) dataDir() string { return DataDir(s.Folder.Dir, s.commandEnv()) }
+func (s *Session) dataDir() string { return state.DataDir(s.Place.Dir, s.env.settings()) }
 
-func (s *Session) lastInit() (record initRecord) {
-	text, err := os.ReadFile(filepath.Join(s.dataDir(), initRecordName))
+// readInitRecord returns the zero value if there is no record that this tg can go by.
+func readInitRecord(dataDir string) (record initRecord) {
+	text, err := os.ReadFile(filepath.Join(dataDir, initRecordName))
 	if err != nil || json.Unmarshal(text, &record) != nil || record.Version != initRecordVersion {
 		return initRecord{}
 	}
@@ -52,7 +55,7 @@ func (s *Session) lastInit() (record initRecord) {
 }
 
 func (s *Session) currentInit() (initRecord, error) {
-	init, err := ExtendCommand(terraform.Parse("init"), s.Config.Terraform, s.Unit().Dir)
+	init, err := inputs.Extend(terraform.Parse("init"), s.Config.Terraform, s.Place.Unit.Dir)
 	if err != nil {
 		return initRecord{}, err
 	}
@@ -60,21 +63,21 @@ func (s *Session) currentInit() (initRecord, error) {
 	if err != nil {
 		return initRecord{}, err
 	}
-	tree := s.runner.Code.Tree(code, s.Tool.Tool == toolchain.Tofu)
+	tree := s.runner.Eval.Loader.Code().Tree(code, s.Tool.Tool == toolchain.Tofu)
 	backendArgs, backendFile := s.backendArgs()
-	env := s.commandEnv().With(EnvFor("init", s.Config.Terraform))
+	env := s.env.settings().With(inputs.EnvFor("init", s.Config.Terraform))
 	facts := slices.Concat(tfcode.InitFacts(tree), init.Args(), backendArgs, s.earlyInputs(tree),
 		[]string{string(s.Tool.Tool), string(backendFile), env.Get("TF_CLI_ARGS_init")})
 	files := slices.Concat([]string{workdir.LockFile}, init.Values("backend-config"), testFiles(code))
 	for _, name := range files {
-		text, _ := os.ReadFile(util.Resolve(s.Folder.Dir, name)) // One that is missing counts as empty.
+		text, _ := os.ReadFile(util.Resolve(s.Place.Dir, name)) // One that is missing counts as empty.
 		facts = append(facts, string(text))
 	}
-	backend, _ := s.Backend()
+	backend := s.Locate().Backend
 	settings, err := config.JSON(cty.ObjectVal(backend.Config))
 	return initRecord{
 		Version: initRecordVersion, Digest: util.HashName(strings.Join(facts, "\x00")), Backend: util.HashName(backend.Type + string(settings)),
-		Location: util.HashName(backend.Location(s.Folder.Dir, remote.DefaultWorkspace).String()),
+		Location: util.HashName(backend.Location(s.Place.Dir, remote.DefaultWorkspace).String()),
 	}, err
 }
 
@@ -87,7 +90,7 @@ func (s *Session) earlyInputs(tree []*tfcode.Module) []string {
 	if !early {
 		return nil
 	}
-	return slices.Sorted(slices.Values(util.Env{}.With(s.inputs).Pairs()))
+	return slices.Sorted(slices.Values(util.Env{}.With(s.env.inputs).Pairs()))
 }
 
 // testFiles can call modules of their own.

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"tg/config"
 	"tg/util"
 )
 
@@ -20,8 +19,7 @@ func TestReleasedInitRecordOpens(t *testing.T) {
 	if err := util.WriteOutput(filepath.Join(dir, ".terraform", "tg-init.json"), stored); err != nil {
 		t.Fatal(err)
 	}
-	session := &Session{Target: &Target{runner: &Runner{}}, Config: &config.Config{}, Folder: Folder{Dir: dir}}
-	if again, err := json.Marshal(session.lastInit()); err != nil || string(again) != string(stored) {
+	if again, err := json.Marshal(readInitRecord(filepath.Join(dir, ".terraform"))); err != nil || string(again) != string(stored) {
 		t.Errorf("it was stored as\n%s\nand read as\n%s (%v)", stored, again, err)
 	}
 }

@@ -3,37 +3,64 @@ package unit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
 	"tg/configstack/graph"
+	"tg/configstack/state"
+	"tg/shell"
 	"tg/util"
 )
 
-// retrying runs step under the unit's rules for errors. mayIgnore is false for
-// a step that the rest cannot do without.
-func (s *Session) retrying(ctx context.Context, step func() error, mayIgnore bool) (outcome graph.Outcome, err error) {
+// errorRules applies a unit's errors block.
+type errorRules struct {
+	retries []config.Retry
+	ignores []config.Ignore
+	// unitPath is where the signals of an ignored error are written.
+	unitPath string
+	log      logrus.FieldLogger
+}
+
+func (r *Runner) errorRules(req Request) errorRules {
+	rules := errorRules{retries: req.Config.Errors.Retry, ignores: req.Config.Errors.Ignore, unitPath: req.Unit.Unit.Path, log: req.Streams.Log}
+	if r.NoAutoRetry {
+		rules.retries = nil
+	}
+	return rules
+}
+
+// retry is for a step that the rest cannot do without, so that its failure cannot be ignored.
+func (r errorRules) retry(ctx context.Context, step func() error) (graph.Outcome, error) {
+	r.ignores = nil
+	return r.retryOrIgnore(ctx, step)
+}
+
+// retryOrIgnore runs step until it succeeds, its failure is ignored, or no rule asks for another attempt.
+func (r errorRules) retryOrIgnore(ctx context.Context, step func() error) (outcome graph.Outcome, err error) {
 	for attempt := 1; ; attempt++ {
 		if err = step(); err == nil || ctx.Err() != nil || !byTheRules(err) {
 			return outcome, err
 		}
 		text := failureText(err, false)
-		if rule, ok := ignoreRule(s.Config.Errors.Ignore, text); ok && mayIgnore {
-			s.Streams.Log.Warn(strings.TrimSpace("the error is ignored by the rule " + rule.Name + ". " + rule.Message))
+		if rule, ok := ignoreRule(r.ignores, text); ok {
+			r.log.Warn(strings.TrimSpace("the error is ignored by the rule " + rule.Name + ". " + rule.Message))
 			outcome.Ignored = rule.Name
-			return outcome, s.writeSignals(rule)
+			return outcome, r.writeSignals(rule)
 		}
-		i := slices.IndexFunc(s.Config.Errors.Retry, func(rule config.Retry) bool { return matchesAny(rule.Patterns, text) })
-		if i < 0 || s.runner.NoAutoRetry || attempt >= s.Config.Errors.Retry[i].MaxAttempts {
+		i := slices.IndexFunc(r.retries, func(rule config.Retry) bool { return matchesAny(rule.Patterns, text) })
+		if i < 0 || attempt >= r.retries[i].MaxAttempts {
 			return outcome, err
 		}
-		rule := s.Config.Errors.Retry[i]
-		s.Streams.Log.Warnf("%s; trying again in %s (attempt %d of %d)", err, rule.Sleep, attempt+1, rule.MaxAttempts)
+		rule := r.retries[i]
+		r.log.Warnf("%s; trying again in %s (attempt %d of %d)", err, rule.Sleep, attempt+1, rule.MaxAttempts)
 		outcome.Retried = true
 		select {
 		case <-time.After(rule.Sleep):
@@ -62,7 +89,7 @@ func isPermanent(err error) bool {
 
 // byTheRules keeps tg's own refusals from being retried or ignored by a pattern such as ".*".
 func byTheRules(err error) bool {
-	_, moved := errors.AsType[*MovedError](err)
+	_, moved := errors.AsType[*state.MovedError](err)
 	return !moved && !isPermanent(err) && !config.IsUnknown(err)
 }
 
@@ -81,7 +108,7 @@ func ignoreRule(rules []config.Ignore, text string) (config.Ignore, bool) {
 	return config.Ignore{}, false
 }
 
-func (s *Session) writeSignals(rule config.Ignore) error {
+func (r errorRules) writeSignals(rule config.Ignore) error {
 	if len(rule.Signals) == 0 {
 		return nil
 	}
@@ -89,5 +116,26 @@ func (s *Session) writeSignals(rule config.Ignore) error {
 	if err != nil {
 		return err
 	}
-	return util.WriteOutput(filepath.Join(s.Unit().Path, "error-signals.json"), text)
+	return util.WriteOutput(filepath.Join(r.unitPath, "error-signals.json"), text)
+}
+
+// failureText is what the patterns of error hooks and of retry rules are searched in.
+func failureText(err error, withStdout bool) string {
+	text := err.Error()
+	if failure, ok := errors.AsType[*ProcessError](err); ok {
+		// Terragrunt's message has this phrase, and people match on it.
+		text += fmt.Sprintf("\nexit status %d\n%s", shell.ExitCode(err), failure.Stderr)
+		if withStdout {
+			text += "\n" + failure.Stdout
+		}
+	}
+	return util.StripColor(text)
+}
+
+// matchesAny compiles the patterns only now, because most runs do not fail.
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := regexp.MatchString(pattern, text) // They were checked with the configuration.
+		return matched
+	})
 }

@@ -1,107 +1,72 @@
-// Package unit prepares one unit's working folder and runs Terraform in it.
+// Package unit runs Terraform and the hooks for one unit, with init, retries and the guards on its state.
 package unit
 
 import (
-	"context"
+	"errors"
 
 	"tg/config"
-	"tg/config/settings"
-	"tg/config/tfcode"
-	"tg/remote/cloud"
+	"tg/config/hclfile"
+	"tg/configstack/eval"
+	"tg/remote"
 	"tg/remote/providers"
-	"tg/remote/source"
 	"tg/shell"
-	"tg/shell/terraform"
 	"tg/shell/toolchain"
 	"tg/util"
 )
 
-// Settings are the flags that bear on each unit.
+// Settings are the flags that bear on how each unit runs.
 type Settings struct {
-	// WorkingDir and DownloadDir are absolute. DownloadDir may be "".
-	WorkingDir, DownloadDir string
-	Overrides               source.Overrides
 	SourceUpdate            bool
 	NoAutoInit, NoAutoRetry bool
 	// InputsDebug writes the inputs to a file in the unit's folder.
 	InputsDebug bool
 	// Engines says that Terragrunt would obey an engine block.
-	Engines bool
-	// Typed is the command that the user typed.
-	Typed    string
-	Features map[string]string
-	// Role beats a unit's own.
-	Role            config.Role
-	AuthProviderCmd string
-	Bootstrap       BootstrapSettings
+	Engines   bool
+	Bootstrap BootstrapSettings
 }
 
-// A Runner holds what the units of one run share. Its methods are safe for concurrent use.
+// A Runner holds what the sessions of one run share. Its methods are safe for concurrent use.
 type Runner struct {
 	Settings
-	Env       util.Env
-	Shell     *shell.Runner
-	Loader    *config.Loader
-	Project   *settings.Loader
+	Eval      *eval.Evaluator
 	Tools     *toolchain.Resolver
-	Sources   *source.Store
 	Providers *providers.Cache
-	Cloud     *cloud.Clients
-	Code      tfcode.Reader
-	// Own are tg's own streams, for what belongs to no unit's run, such as run_cmd.
-	Own shell.Streams
 
-	commands util.Once[commandKey, string]
 	// answers keeps many units from asking the same question.
 	answers util.Once[string, bool]
-	// exports holds the removed units, by both their paths.
-	exports map[string]*Export
+	// claims holds the path of the first unit that acted on each state.
+	claims util.Once[remote.Location, string]
 }
 
-// A Target is a unit as evaluated for one command. It is not safe for concurrent use.
-type Target struct {
-	*config.Evaluation
-	Command terraform.Command
-	// SavedTool, if set, names the release that made the plan to be applied, or none. It is asked once the working folder is filled.
-	SavedTool func(workDir string) (tool toolchain.Tool, version string, err error)
+// ErrPreventDestroy is the refusal to destroy a protected unit.
+var ErrPreventDestroy = errors.New("this unit has prevent_destroy = true; set it to false to destroy the unit")
+
+// A Request asks for a session.
+type Request struct {
+	Unit *eval.Evaluated
+	// Config is what Unit.Config returned.
+	Config  *config.Config
+	Streams shell.Streams
+	// SavedTool, if set, names the release that made the plan to be applied, or none.
+	// It is asked once dir, where Terraform runs, is filled.
+	SavedTool func(dir string) (tool toolchain.Tool, version string, err error)
 	// ForOutputs says that the unit is only read for another's sake, and so may lack some inputs.
 	ForOutputs bool
-
-	runner *Runner
-	host   *host
-	// export is nil for a unit of the checkout.
-	export *Export
 }
 
-// Target starts to evaluate a unit. With a nil upstream, the outputs of its dependencies are unknown.
-func (r *Runner) Target(ctx context.Context, u config.Unit, command terraform.Command, upstream config.Upstream) *Target {
-	export := r.exports[u.Path]
-	if export != nil && u != export.Real && u != export.Exported { // A stack file has taken the unit's place.
-		export = nil
+// refusal returns why the unit may not run at all, or nil.
+func (r *Runner) refusal(req Request) error {
+	cfg := req.Config
+	if cfg.PreventDestroy && req.Unit.Command.Destroys() {
+		return ErrPreventDestroy
 	}
-	if export != nil {
-		if u = export.Exported; upstream != nil {
-			upstream = exportUpstream{upstream, r, export}
+	if constraint := cfg.Tool.TerragruntConstraint; constraint.Value != "" {
+		if err := toolchain.CheckTerragruntConstraint(constraint.Value); err != nil {
+			return hclfile.ErrorAt(constraint.At, "Unmet terragrunt_version_constraint", "%s", err)
 		}
 	}
-	h := &host{runner: r, unit: u}
-	h.world = config.World{Env: r.Env, Host: h, Upstream: upstream, Invocation: config.Invocation{
-		Typed: r.Typed, Source: r.Overrides.Source, Features: r.Features,
-	}}
-	if command.Name != "" {
-		h.world.Args = command.Args()
+	if cfg.Engine != nil && r.Engines {
+		return hclfile.ErrorAt(*cfg.Engine, "tg has no engines", "tg runs Terraform or OpenTofu on this machine. To do that for this unit, use --no-engine.")
 	}
-	return &Target{Evaluation: r.Loader.Evaluate(ctx, u, h.world), Command: command, runner: r, host: h, export: export}
-}
-
-// Env returns the unit's environment, with the credentials of its role and without its inputs.
-func (t *Target) Env(ctx context.Context) (util.Env, error) {
-	if t.host.role == nil {
-		role, err := t.Role()
-		if err != nil {
-			return util.Env{}, err
-		}
-		t.host.adoptRole(role)
-	}
-	return t.host.credentials(ctx)
+	return nil
 }

@@ -1,123 +1,87 @@
 package unit
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
-	"tg/config/hclfile"
 	"tg/config/tfcode"
+	"tg/configstack/eval"
+	"tg/configstack/inputs"
 	"tg/configstack/workdir"
 	"tg/shell"
+	"tg/shell/terraform"
 	"tg/shell/toolchain"
 	"tg/util"
 )
 
-// heldLocksVar tells a tg that a hook starts which working folders its parent
-// has locked. It would wait for them for ever.
-const heldLocksVar = "TG_HELD_LOCKS"
-
-// ErrPreventDestroy is the refusal to destroy a protected unit.
-var ErrPreventDestroy = errors.New("this unit has prevent_destroy = true; set it to false to destroy the unit")
-
-// A Session is a unit whose working folder is ready and locked. Close it.
+// A Session is a unit whose directory is ready and locked. Close it.
 type Session struct {
-	*Target
+	Unit    *eval.Evaluated
+	Command terraform.Command
 	Config  *config.Config
 	Streams shell.Streams
-	Folder  Folder
-	// Code is the root module, generated files included.
+	Place   workdir.Place
+	Dir     *workdir.Locked
+	// Code is the root module as Open found it, generated files included.
 	Code *tfcode.Module
 	Tool toolchain.Choice
 
-	files *workdir.Folder
-	// current is nil once a program has run, which may have changed the code.
-	current *tfcode.Module
-	// inputs holds the TF_VAR_ variables. It is nil until the code has been read.
-	inputs map[string]string
-	// nested says that the lock is a parent process's, and so are the files of its run.
-	nested  bool
-	cleanup []func()
+	runner    *Runner
+	env       environment
+	hooks     hooks
+	rules     errorRules
+	variables variables
+	current   *codeAsOf
 }
 
-// Open brings the working folder up to date for cfg, which t has evaluated. It runs no Terraform.
-func (t *Target) Open(ctx context.Context, cfg *config.Config, streams shell.Streams) (_ *Session, err error) {
-	if cfg.PreventDestroy && t.Command.Destroys() {
-		return nil, ErrPreventDestroy
-	}
-	if constraint := cfg.Tool.TerragruntConstraint; constraint.Value != "" {
-		if err := toolchain.CheckTerragruntConstraint(constraint.Value); err != nil {
-			return nil, hclfile.ErrorAt(constraint.At, "Unmet terragrunt_version_constraint", "%s", err)
-		}
-	}
-	if cfg.Engine != nil && t.runner.Engines {
-		return nil, hclfile.ErrorAt(*cfg.Engine, "tg has no engines", "tg runs Terraform or OpenTofu on this machine. To do that for this unit, use --no-engine.")
-	}
-	s := &Session{Target: t, Config: cfg, Streams: streams}
-	if s.Folder, err = t.Folder(); err != nil {
-		return nil, err
-	}
-	t.host.adoptRole(cfg.Role)
-	s.Streams.Log.Debugf("the working folder is %s", s.Folder.Dir)
-	for _, step := range []func(context.Context) error{s.afterReadConfig, s.lock, s.sweepScratch, s.fill, s.writeCode, s.guardStateVariables, s.chooseTool, s.passInputs} {
-		if err := step(ctx); err != nil {
-			s.Close()
-			return nil, err
-		}
-	}
-	return s, nil
+// codeAsOf is the root module as it was when the session had started so many programs. Any of them may change it.
+type codeAsOf struct {
+	code     *tfcode.Module
+	programs int
 }
 
-// Close removes the files that exist only during a run, and unlocks the folder.
-func (s *Session) Close() {
-	for _, undo := range slices.Backward(s.cleanup) {
-		undo()
-	}
-	s.cleanup = nil
-}
-
-func (s *Session) lockPath() string { return cmp.Or(s.Folder.sharedRoot, s.Folder.Root) + ".lock" }
-
-func (s *Session) lock(ctx context.Context) error {
-	if s.nested = slices.Contains(filepath.SplitList(s.runner.Env.Get(heldLocksVar)), util.HashName(s.lockPath())); s.nested {
-		return nil
-	}
-	unlock, err := util.Lock(ctx, s.lockPath(), func() {
-		s.Streams.Log.Info("waiting for the lock: another run is using this unit's working folder")
-	})
-	if err != nil {
-		return fmt.Errorf("%w\nIf the checkout is read-only, use --download-dir.", err)
-	}
-	s.cleanup = append(s.cleanup, unlock)
-	return nil
-}
-
-func (s *Session) heldLocks() string {
-	return strings.Join(append(filepath.SplitList(s.runner.Env.Get(heldLocksVar)), util.HashName(s.lockPath())), string(filepath.ListSeparator))
-}
-
-// removeOnClose is for a file that must not outlive the run.
-func (s *Session) removeOnClose(path string) {
-	if s.nested {
-		return
-	}
-	s.cleanup = append(s.cleanup, func() {
-		if err := util.RemoveIfExists(path); err != nil {
-			s.Streams.Log.Warn(err)
-		}
-	})
-}
+// Close removes the files that exist only during a run, and unlocks the directory.
+func (s *Session) Close() { s.Dir.Close() }
 
 // CurrentCode returns the root module as the tool would load it now: with the
 // backend block that tg added, and what hooks and init wrote.
-func (s *Session) CurrentCode() (code *tfcode.Module, err error) {
-	if s.current == nil {
-		s.current, err = s.runner.Code.Read(s.Folder.Dir, s.Tool.Tool == toolchain.Tofu)
+func (s *Session) CurrentCode() (*tfcode.Module, error) {
+	if programs := s.hooks.spawner.started; s.current.code == nil || s.current.programs != programs {
+		code, err := s.runner.Eval.Loader.Code().Read(s.Place.Dir, s.Tool.Tool == toolchain.Tofu)
+		if err != nil {
+			return nil, err
+		}
+		*s.current = codeAsOf{code, programs}
 	}
-	return s.current, err
+	return s.current.code, nil
+}
+
+// ProcessEnv returns the environment of Terraform and of the hooks for a command.
+func (s *Session) ProcessEnv(ctx context.Context, command string) (util.Env, error) {
+	return s.env.forProcess(ctx, command)
+}
+
+// Extend returns the whole command line that Terraform gets for a command, but for TF_CLI_ARGS.
+func (s *Session) Extend(command terraform.Command) (terraform.Command, error) {
+	return inputs.Extend(s.Place.WithOwnFiles(command), s.Config.Terraform, s.Place.Unit.Dir)
+}
+
+// Values returns what each variable gets, and from where, when the session's command runs.
+func (s *Session) Values() (inputs.Values, error) { return s.variables.resolve() }
+
+// WithInputs calls use with a session in which Terraform gets other inputs. One that is not wholly known is left out.
+// The hooks of s see the unit's own inputs again afterwards.
+func (s *Session) WithInputs(given map[string]cty.Value, use func(*Session) error) (err error) {
+	defer func() {
+		_, restoreErr := s.variables.deliver(s.Config.Inputs, s.Dir)
+		err = errors.Join(err, restoreErr)
+	}()
+	other := *s
+	if other.env.inputs, err = s.variables.deliver(given, s.Dir); err != nil {
+		return err
+	}
+	return use(&other)
 }

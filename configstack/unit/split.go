@@ -3,24 +3,25 @@ package unit
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"tg/config"
 	"tg/config/hclfile"
+	"tg/configstack/state"
 	"tg/remote"
+	"tg/shell/terraform"
 )
 
 // guardSplit refuses what Terraform would do right with the environment's code
 // in one state, and wrong with this unit's share of it.
-func (s *Session) guardSplit(ctx context.Context, command string) error {
-	if s.Folder.mirror == nil || !slices.Contains([]string{"plan", "apply", "destroy", "refresh"}, command) {
+func (s *Session) guardSplit(ctx context.Context, command terraform.Command) error {
+	if s.Place.Mirror == nil || !command.Refreshes() {
 		return nil
 	}
-	formers, unused := s.FormerStates(), s.UnusedProviders()
+	formers, unused := s.Unit.Ask.FormerStates(), s.Unit.Ask.UnusedProviders()
 	if len(formers)+len(unused) == 0 {
 		return nil
 	}
-	state, err := s.ownState(ctx)
+	own, err := s.ownState(ctx)
 	if errors.Is(err, remote.ErrUnsure) {
 		s.Streams.Log.Warnf("tg cannot read this unit's state, to see whether it needs a provider block or a former name's state that the unit lacks: %s", err)
 		return nil
@@ -29,14 +30,14 @@ func (s *Session) guardSplit(ctx context.Context, command string) error {
 		return err
 	}
 	for _, provider := range unused {
-		if state.DefaultProviders[provider.Name] {
+		if own.DefaultProviders[provider.Name] {
 			return hclfile.ErrorAt(provider.At, "Provider left out", "The state of %s holds resources of this provider, which the unit's code no longer uses. "+
 				"Without this block Terraform would look for them with the provider's default settings. "+
-				"To delete them, put their code back with count = 0, and apply. To keep them, use \"state rm\".", s.Unit().Module)
+				"To delete them, put their code back with count = 0, and apply. To keep them, use \"state rm\".", s.Place.Unit.Module)
 		}
 	}
 	for _, former := range formers {
-		if err := s.guardRename(ctx, former, state); err != nil {
+		if err := s.guardRename(ctx, former, own); err != nil {
 			return err
 		}
 	}
@@ -46,27 +47,17 @@ func (s *Session) guardSplit(ctx context.Context, command string) error {
 // ownState asks Terraform only where the state cannot be read directly. One that does not
 // exist is empty. The error is remote.ErrUnsure if "state pull" fails, as without a -var that it needs.
 func (s *Session) ownState(ctx context.Context) (remote.State, error) {
-	if backend, whole := s.Backend(); whole {
-		if state, err := s.stateIn(ctx, backend); err == nil || isAbsent(err) {
-			return state, nil
-		}
+	if own, err := s.ReadState(ctx); err == nil || isAbsent(err) {
+		return own, nil
 	}
 	if err := s.Init(ctx); err != nil {
 		return remote.State{}, err
 	}
-	_, state, err := s.PullState(ctx)
+	_, own, err := s.PullState(ctx)
 	if err != nil && !isAbsent(err) {
 		return remote.State{}, remote.Unsure("%w", err)
 	}
-	return state, nil
-}
-
-func (s *Session) stateIn(ctx context.Context, backend remote.Backend) (remote.State, error) {
-	env, err := s.ProcessEnv(ctx, s.Command.Name)
-	if err != nil {
-		return remote.State{}, err
-	}
-	return s.runner.ReadState(ctx, backend, s.Folder.Dir, Workspace(s.Folder.Dir, env), env)
+	return own, nil
 }
 
 func isAbsent(err error) bool {
@@ -81,10 +72,10 @@ func (s *Session) guardRename(ctx context.Context, former config.FormerState, ow
 		}
 		return nil
 	}
-	backend, workspace := BackendOf(former.RemoteState), Workspace(s.Folder.Dir, s.commandEnv())
-	from := backend.Location(s.Folder.Dir, workspace)
-	to, _ := s.Location()
-	old, err := s.stateIn(ctx, backend)
+	// Hooks and arguments are left out: they were evaluated for the module's new name.
+	formerly := state.Locate(state.Facts{RemoteState: former.RemoteState, Env: s.env.settings(), Dir: s.Place.Dir})
+	from, to := formerly.Location, s.Locate().Location
+	old, err := s.readState(ctx, formerly)
 	switch {
 	case from == to || isAbsent(err) || err == nil && old.Resources == 0:
 	case err != nil && own.Resources == 0:

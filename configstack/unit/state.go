@@ -2,24 +2,44 @@ package unit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
+	"tg/configstack/state"
 	"tg/remote"
+	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
 )
 
-// ReadState reads a state without Terraform. workDir is where a local one's path starts.
-func (r *Runner) ReadState(ctx context.Context, backend remote.Backend, workDir, workspace string, env util.Env) (remote.State, error) {
-	if file, local := backend.Location(workDir, workspace).File(); local {
-		return remote.ReadLocalState(file)
+func (s *Session) facts(command terraform.Command, stage state.Stage) state.Facts {
+	return state.Facts{
+		RemoteState: s.Config.RemoteState, Code: s.Code, Terraform: s.Config.Terraform,
+		Command: command, Env: s.env.ambient, Dir: s.Place.Dir, Stage: stage,
 	}
-	return r.Cloud.ReadState(ctx, backend, workspace, env)
+}
+
+// Locate says which state the configuration names for the session's command, in the workspace that is selected now.
+func (s *Session) Locate() state.Answer { return state.Locate(s.facts(s.Command, state.Prepared)) }
+
+// readState reads a state without Terraform, with the unit's credentials.
+func (s *Session) readState(ctx context.Context, at state.Answer) (remote.State, error) {
+	env, err := s.ProcessEnv(ctx, s.Command.Name)
+	if err != nil {
+		return remote.State{}, err
+	}
+	at.Env = env
+	return s.runner.Eval.ReadState(ctx, at)
+}
+
+// ReadState reads the unit's state without Terraform. The error is remote.ErrUnsure
+// if there is any doubt where it is, and may be remote.ErrNoState.
+func (s *Session) ReadState(ctx context.Context) (remote.State, error) {
+	at := s.Locate()
+	if !at.Readable() {
+		return remote.State{}, remote.ErrUnsure
+	}
+	s.Streams.Log.Debugf("reading the state from %s", at.Location)
+	return s.readState(ctx, at)
 }
 
 // PullState returns the unit's state as Terraform gives it. The error may be remote.ErrNoState.
@@ -28,58 +48,31 @@ func (s *Session) PullState(ctx context.Context) ([]byte, remote.State, error) {
 	if err := s.Capture(ctx, terraform.Parse("state", "pull"), &text); err != nil {
 		return nil, remote.State{}, err
 	}
-	state, err := remote.ReadState(bytes.NewReader(bytes.TrimSpace(text.Bytes())))
-	return text.Bytes(), state, err
+	pulled, err := remote.ReadState(bytes.NewReader(bytes.TrimSpace(text.Bytes())))
+	return text.Bytes(), pulled, err
 }
 
-// Location returns where the state is that the session's command acts on. It reports false if tg cannot be sure.
-func (s *Session) Location() (remote.Location, bool) {
-	backend, whole := s.Backend()
-	location := backend.Location(s.Folder.Dir, Workspace(s.Folder.Dir, s.commandEnv()))
-	return location, whole && location.Certain()
+// PushState writes a state through Terraform, which refuses one of another lineage or an older serial.
+func (s *Session) PushState(ctx context.Context, text []byte) error {
+	return WithStderr(s.Exec(ctx, terraform.Parse("state", "push", "-"), shell.Streams{Stdin: bytes.NewReader(text)}))
 }
 
-// DataDir returns the .terraform of a working folder.
-func DataDir(workDir string, env util.Env) string {
-	return util.Resolve(workDir, cmp.Or(env.Get("TF_DATA_DIR"), ".terraform"))
-}
-
-// Workspace returns the workspace that Terraform would use in a working folder.
-func Workspace(workDir string, env util.Env) string {
-	if name := env.Get("TF_WORKSPACE"); name != "" {
-		return name
+// claimState refuses a state that another unit of this run has acted on. It comes after init and
+// the hooks, so it also sees what no check can before the run: a backend file, or a hook's workspace.
+func (s *Session) claimState(command terraform.Command) error {
+	if !command.ReadsVariables() {
+		return nil
 	}
-	selected, _ := os.ReadFile(filepath.Join(DataDir(workDir, env), "environment"))
-	return cmp.Or(strings.TrimSpace(string(selected)), remote.DefaultWorkspace)
-}
-
-// A MovedError says that the configuration names another state than the working folder was last used with.
-type MovedError struct{ From, To remote.Location }
-
-func (e *MovedError) Error() string {
-	return fmt.Sprintf(`the state's location has changed:
-  from %s
-  to   %s
-tg will not go on against a state that may be empty. If the change is a mistake, undo it. Otherwise run, in this unit:
-  tg init -migrate-state   to copy the state to the new location
-  tg init -reconfigure     if the state is there already`, e.From, e.To)
-}
-
-// CheckMoved compares a backend with the one that a working folder remembers.
-// It returns a *MovedError if they surely differ, and true if they surely name the same state.
-func CheckMoved(backend remote.Backend, workDir string, env util.Env) (same bool, err error) {
-	remembered, ok, err := remote.RememberedBackend(DataDir(workDir, env))
-	if err != nil || !ok {
-		return false, nil // Terraform reports a record that it cannot read.
+	at := state.Locate(s.facts(command, state.Initialised))
+	if len(at.Doubts) > 0 {
+		s.Streams.Log.Debugf("cannot tell whether another unit has this state: %s", at.Doubts)
+		return nil
 	}
-	from, to := remembered.Location(workDir, remote.DefaultWorkspace), backend.Location(workDir, remote.DefaultWorkspace)
-	switch {
-	case !from.Certain() || !to.Certain():
-		return false, nil
-	case from != to:
-		return false, &MovedError{from, to}
+	path := s.Place.Unit.Path
+	owner, _ := s.runner.claims.Do(at.Location.ThroughLinks(), func() (string, error) { return path, nil })
+	if owner == path {
+		return nil
 	}
-	// The default workspace's location leaves out what places the others.
-	const other = "other"
-	return remembered.Location(workDir, other) == backend.Location(workDir, other), nil
+	root := s.runner.Eval.WorkingDir
+	return Permanent(&state.SharedError{First: util.Rel(root, owner), Second: util.Rel(root, path), Location: at.Location, Remedy: "path_relative_to_include()"})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tg/configstack/inputs"
 	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
@@ -15,7 +16,7 @@ import (
 // prepareTFLint does for a hook that runs tflint what Terragrunt does: it finds
 // the settings, installs their plugins, and passes the unit's var-files and -var
 // arguments. tflint reads the inputs from the environment, as Terraform does.
-func (s *Session) prepareTFLint(ctx context.Context, what string, at phase, command shell.Command) (shell.Command, error) {
+func (h hooks) prepareTFLint(ctx context.Context, what string, at phase, command shell.Command) (shell.Command, error) {
 	args := slices.DeleteFunc(slices.Clone(command.Args), func(arg string) bool { return arg == "--terragrunt-external-tflint" })
 	settings := ""
 	for i, arg := range args {
@@ -27,12 +28,12 @@ func (s *Session) prepareTFLint(ctx context.Context, what string, at phase, comm
 	}
 	if settings == "" {
 		var found bool
-		if settings, found = util.FindUpward(s.Unit().Path, ".tflint.hcl"); !found {
+		if settings, found = util.FindUpward(h.unit.Path, ".tflint.hcl"); !found {
 			return command, fmt.Errorf("%s: there is no .tflint.hcl at or above the unit; add one, or give tflint --config", what)
 		}
 		args = append(args, "--config", settings)
 	}
-	extended, err := ExtendCommand(terraform.Parse(at.command), s.Config.Terraform, s.Unit().Dir)
+	extended, err := inputs.Extend(terraform.Parse(at.command), h.settings, h.unit.Dir)
 	if err != nil {
 		return command, err
 	}
@@ -43,7 +44,7 @@ func (s *Session) prepareTFLint(ctx context.Context, what string, at phase, comm
 		args = append(args, "--var="+assignment)
 	}
 	command.Args = []string{"--init", "--config", settings}
-	err = s.spawn(ctx, what, at.command, command)
+	err = h.spawner.spawn(ctx, what, at.command, command)
 	command.Args = args
 	return command, err
 }

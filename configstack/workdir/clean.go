@@ -21,7 +21,7 @@ type Cleaned struct {
 // Clean removes what a run can make again: the copies, the generated files and
 // what init installed. It keeps all else, because a state can have any name.
 // In a folder that tg did not fill, that leaves the copies too.
-func (f *Folder) Clean(dryRun bool) (Cleaned, error) {
+func (f *Cache) Clean(dryRun bool) (Cleaned, error) {
 	var cleaned Cleaned
 	var doomed, records, states []string
 	err := fs.WalkDir(os.DirFS(f.root), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -1,4 +1,3 @@
-// Package workdir keeps a working folder equal to the files that it is made from.
 package workdir
 
 import (

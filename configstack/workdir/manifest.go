@@ -11,12 +11,12 @@ import (
 	"tg/util"
 )
 
-// ManifestName is the file that marks a working folder.
+// ManifestName is the file that marks a cache directory.
 const ManifestName = ".tg-files.json"
 
 const manifestVersion = 1
 
-// A manifest records what tg put in a working folder, so that it can take out
+// A manifest records what tg put in a cache directory, so that it can take out
 // what has left the source and never touches anything else.
 type manifest struct {
 	Version int    `json:"version"`
@@ -26,7 +26,7 @@ type manifest struct {
 	Generated []string          `json:"generated"`
 }
 
-// A Source identifies what a working folder was last filled from.
+// A Source identifies what a cache directory was last filled from.
 type Source struct {
 	// Version is the address's for a remote source, and a digest of the files' stamps for a local one.
 	Version string `json:"version"`
@@ -40,17 +40,17 @@ type copied struct {
 	To   string `json:"to"`
 }
 
-// A Folder is a working folder in the cache. Hold its lock while you use it.
-type Folder struct {
+// A Cache is a cache directory. Hold its lock while you use it.
+type Cache struct {
 	root     string
 	manifest manifest
 	// foreign is set if tg has not yet filled the folder: it is new, half made, or Terragrunt's.
 	foreign bool
 }
 
-// Open reads what is known of the folder at root, which need not exist.
-func Open(root string) (*Folder, error) {
-	f := &Folder{root: root}
+// OpenCache reads what is known of the folder at root, which need not exist.
+func OpenCache(root string) (*Cache, error) {
+	f := &Cache{root: root}
 	path := filepath.Join(root, ManifestName)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -70,11 +70,11 @@ func Open(root string) (*Folder, error) {
 }
 
 // Source returns what the folder was last filled from.
-func (f *Folder) Source() Source { return f.manifest.Source }
+func (f *Cache) Source() Source { return f.manifest.Source }
 
-func (f *Folder) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
+func (f *Cache) path(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
 
-func (f *Folder) save() error {
+func (f *Cache) save() error {
 	text, err := json.Marshal(f.manifest)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ func TestReleasedManifestOpens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	folder, err := Open("testdata/v1")
+	folder, err := OpenCache("testdata/v1")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +45,7 @@ func TestReleasedStampOfASeededStateHolds(t *testing.T) {
 	must(os.WriteFile(filepath.Join(cache, ManifestName), fmt.Appendf(nil, `{"version":1,"files":{%q:{"from":"older","to":%q}}}`, name, stamp), 0o644))
 	files, err := List(unit, Rules{})
 	must(err)
-	folder, err := Open(cache)
+	folder, err := OpenCache(cache)
 	must(err)
 	must(folder.Sync(Contents{UnitFiles: files}))
 	if got, err := os.ReadFile(filepath.Join(cache, name)); err != nil || string(got) != "newer" {

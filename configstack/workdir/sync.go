@@ -14,7 +14,7 @@ import (
 	"tg/util"
 )
 
-// Contents is what a working folder should hold.
+// Contents is what a cache directory should hold.
 type Contents struct {
 	Source Source
 	// SourceFiles go at the top of the folder. A hook may edit their copies,
@@ -54,7 +54,7 @@ type transfer struct {
 // It works in place, because moving state aside and back could lose it. The
 // manifest says first what is about to change, so a run that is killed halfway
 // leaves nothing that the next one takes for whole.
-func (f *Folder) Sync(c Contents) error {
+func (f *Cache) Sync(c Contents) error {
 	wanted := map[string]transfer{}
 	for _, file := range c.SourceFiles {
 		wanted[file.Name] = transfer{file, util.Stamp(file.Info), c.Refresh || c.Source != f.manifest.Source}
@@ -94,12 +94,12 @@ func (f *Folder) Sync(c Contents) error {
 }
 
 // Supplies reports whether the source or the unit has a file at path, as of the last Sync.
-func (f *Folder) Supplies(path string) bool {
+func (f *Cache) Supplies(path string) bool {
 	_, ok := f.manifest.Files[util.Rel(f.root, path)]
 	return ok
 }
 
-func (f *Folder) begin(pending []transfer, c Contents) error {
+func (f *Cache) begin(pending []transfer, c Contents) error {
 	if err := os.MkdirAll(f.path(c.Subdir), util.PrivateDir); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (f *Folder) begin(pending []transfer, c Contents) error {
 	return f.save()
 }
 
-func (f *Folder) outdated(wanted map[string]transfer, c Contents) ([]transfer, error) {
+func (f *Cache) outdated(wanted map[string]transfer, c Contents) ([]transfer, error) {
 	var pending []transfer
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		t, last := wanted[name], f.manifest.Files[name]
@@ -141,7 +141,7 @@ func (f *Folder) outdated(wanted map[string]transfer, c Contents) ([]transfer, e
 	return pending, nil
 }
 
-func (f *Folder) stale(wanted map[string]transfer, c Contents) ([]string, error) {
+func (f *Cache) stale(wanted map[string]transfer, c Contents) ([]string, error) {
 	had := slices.AppendSeq(slices.Clone(f.manifest.Generated), maps.Keys(f.manifest.Files))
 	if f.foreign { // Nothing says what is a leftover, so at least no old code may stay.
 		entries, err := os.ReadDir(f.path(c.Subdir))
@@ -161,7 +161,7 @@ func (f *Folder) stale(wanted map[string]transfer, c Contents) ([]string, error)
 	}), nil
 }
 
-func (f *Folder) remove(name string) error {
+func (f *Cache) remove(name string) error {
 	if err := util.RemoveIfExists(f.path(name)); err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (f *Folder) remove(name string) error {
 	return nil
 }
 
-func (f *Folder) copy(t transfer, state bool) error {
+func (f *Cache) copy(t transfer, state bool) error {
 	target := f.path(t.Name)
 	if t.Info.IsDir() {
 		return os.MkdirAll(target, 0o755)

@@ -1,0 +1,211 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"tg/configstack"
+	"tg/configstack/graph"
+	"tg/configstack/plan"
+	"tg/configstack/review"
+	"tg/shell"
+	"tg/shell/terraform"
+	"tg/util"
+)
+
+// An applier applies, or shows, the plans in --out-dir.
+type applier struct {
+	run *configstack.Run
+	job Job
+	// records go by the units' names.
+	records map[string]*review.Record
+}
+
+// Saved runs apply, destroy or show with the plans in --out-dir.
+func Saved(ctx context.Context, run *configstack.Run, job Job) ([]graph.Result, error) {
+	return useSaved(ctx, run, job, false)
+}
+
+// useSaved is Saved. approved says that the question has been asked.
+func useSaved(ctx context.Context, run *configstack.Run, job Job, approved bool) ([]graph.Result, error) {
+	records, err := job.OutDir.LoadAll()
+	if err != nil {
+		return nil, err
+	}
+	a := &applier{run: run, job: job, records: map[string]*review.Record{}}
+	if err := a.takeIn(records); err != nil {
+		return nil, err
+	}
+	selected, err := run.Prepare(ctx, a.job.plain())
+	if err != nil {
+		return nil, err
+	}
+	a.leaveOutUnreviewed(selected, records)
+	a.warnOfRemoved(selected, records)
+	if !approved {
+		if yes, err := run.Consent(ctx, *a.job.plain(), selected); !yes {
+			return nil, err
+		}
+	}
+	return a.each(ctx, selected)
+}
+
+// takeIn fits the job to the review: its direction, and its units outside the working directory.
+func (a *applier) takeIn(records []*review.Record) error {
+	selection := &a.job.Selection
+	allDestroy := len(records) > 0
+	for _, record := range records {
+		if a.isOverwritten(record) {
+			allDestroy = false
+			continue
+		}
+		a.records[record.Unit.Path] = record
+		allDestroy = allDestroy && record.Unit.Destroy && record.Unit.RemovedSince == ""
+		if !record.Propagated || filepath.IsLocal(record.Unit.Path) || len(selection.Filters) > 0 {
+			continue
+		}
+		outside, err := a.run.Index.Resolve(util.Resolve(a.run.Index.Root(), record.Unit.Path))
+		if err != nil {
+			return fmt.Errorf("the review in %s holds the unit %s, which is not there: %w", a.job.OutDir, record.Unit.Path, err)
+		}
+		a.records[a.run.Index.Name(outside.Path)] = record // The review may name it through a symlink.
+		selection.Also = append(selection.Also, outside)
+	}
+	a.takeInRemoved(records)
+	if allDestroy && a.job.Command.Name == "apply" {
+		a.job.Command.Name = "destroy"
+	}
+	if selection.Scope == configstack.Here && len(records) > 1 && a.records["."].IsReview() {
+		selection.Scope = configstack.HereAndDependencies
+	}
+	return nil
+}
+
+// isOverwritten reports whether another program has saved a newer plan over an ordinary one.
+func (a *applier) isOverwritten(record *review.Record) bool {
+	if record.Propagated || record.PlanDigest == "" {
+		return false
+	}
+	digest, _ := util.FileDigest(a.job.OutDir.File(record.Unit.Path, review.PlanName)) // Using the file reports it.
+	return digest != record.PlanDigest
+}
+
+// leaveOutUnreviewed spares the units that a whole review did not select. Where a part of the review is missing, they fail.
+func (a *applier) leaveOutUnreviewed(selected *configstack.Selected, records []*review.Record) {
+	reviewed := func(node *graph.Node) bool { return a.records[node.Name].IsReview() }
+	if review.Missing(records) > 0 || !slices.ContainsFunc(selected.Whole.Nodes, reviewed) {
+		return
+	}
+	for _, node := range selected.Queue.Nodes {
+		if a.records[node.Name] == nil && selected.Excluded[node] == "" {
+			selected.Excluded[node] = "not in the review"
+		}
+	}
+}
+
+// each keeps Terraform's own order for a review of both kinds: what goes is destroyed first, dependents first.
+func (a *applier) each(ctx context.Context, selected *configstack.Selected) ([]graph.Result, error) {
+	destroys := func(node *graph.Node) bool { // A removed unit has its place in the queue already.
+		return a.records[node.Name] != nil && a.records[node.Name].Unit.Destroy && !node.Removed
+	}
+	if selected.Queue.Direction == graph.Reverse || !slices.ContainsFunc(selected.Queue.Nodes, destroys) {
+		return a.run.Each(ctx, selected, a.job.Schedule, a.useUnit), nil
+	}
+	going, staying := *selected, *selected
+	staying.Queue = selected.Queue.Narrow(func(node *graph.Node) bool { return !destroys(node) })
+	var err error
+	if going.Queue, err = graph.NewQueue(selected.Queue.Narrow(destroys).Nodes, graph.Reverse); err != nil {
+		return nil, err
+	}
+	results := a.run.Each(ctx, &going, a.job.Schedule, a.useUnit)
+	if !a.job.Schedule.IgnoreErrors && slices.ContainsFunc(results, func(result graph.Result) bool { return result.Err != nil }) {
+		return results, errors.New("the rest of the review was not applied, because a unit could not be destroyed")
+	}
+	return append(results, a.run.Each(ctx, &staying, a.job.Schedule, a.useUnit)...), nil
+}
+
+func (a *applier) useUnit(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
+	record, dir := a.records[node.Name], a.job.OutDir
+	switch {
+	case record == nil: // Terragrunt saves none.
+		return a.useFile(ctx, node, nil, streams)
+	case node.Removed != (record.Unit.RemovedSince != ""):
+		return graph.Outcome{}, errors.New("the unit has been removed, or put back, since it was planned. Plan again.")
+	case record.Unit.Status.Broken():
+		return graph.Outcome{}, fmt.Errorf("%s holds no plan for this unit (%s: %s). Plan again.", dir, record.Unit.Status, record.Unit.Reason)
+	case a.job.Command.Name == "show" && record.PlanDigest == "":
+		streams.Log.Warnf(`this unit is %s, so it has no plan file. "tg summary" shows the review, and --json-out-dir saves the plan as JSON.`, record.Unit.Status)
+		return graph.Outcome{}, nil
+	case a.job.Command.Name == "show":
+		return a.useFile(ctx, node, record, streams)
+	case a.job.Command.Name == "destroy" && !record.Unit.Destroy:
+		return graph.Outcome{}, errors.New("the saved plan is not one to destroy. Make it with plan -destroy.")
+	case dir.Applied(record):
+		streams.Log.Info("this plan has been applied already")
+		return graph.Outcome{}, nil
+	}
+	doubtful, err := a.checkUpstream(ctx, node, record)
+	if err != nil {
+		return graph.Outcome{}, err
+	}
+	if len(doubtful) > 0 {
+		streams.Log.Warnf("nothing shows that the reviewed change to %s has been applied, so a second run will plan this unit again", review.ListOf(doubtful))
+	}
+	outcome, err := a.applyRecord(ctx, node, record, streams)
+	if err == nil && outcome.Ignored == "" && len(doubtful) == 0 {
+		if err := dir.MarkApplied(record); err != nil {
+			streams.Log.Warnf("applied, but a second run will not know that: %s", err)
+		}
+	}
+	return outcome, err
+}
+
+func (a *applier) applyRecord(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (graph.Outcome, error) {
+	switch status := record.Unit.Status; {
+	case status == review.Previewed && record.Unit.Destroy && record.Unit.Quiet():
+		streams.Log.Info("there is nothing to destroy")
+		return graph.Outcome{}, nil
+	case status == review.Previewed || status == review.Deferred:
+		return a.planAgain(ctx, node, record, streams)
+	}
+	outcome, err := a.useFile(ctx, node, record, streams)
+	if errors.Is(err, errStateMoved) { // As after an apply that failed halfway.
+		streams.Log.Warnf("%s, so planning again, within the review", errStateMoved)
+		return a.planAgain(ctx, node, record, streams)
+	}
+	return outcome, err
+}
+
+func (a *applier) useFile(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (graph.Outcome, error) {
+	name := node.Name
+	if record != nil {
+		name = record.Unit.Path
+	}
+	file := a.job.OutDir.File(name, review.PlanName)
+	digest, err := util.FileDigest(file)
+	if err != nil {
+		return graph.Outcome{}, fmt.Errorf("there is no saved plan %s; plan with the same --out-dir first", file)
+	}
+	if record.IsReview() && digest != record.PlanDigest {
+		return graph.Outcome{}, fmt.Errorf("%s is not the plan that was reviewed. Plan again.", file)
+	}
+	use := fileUse{run: a.run, node: node, command: a.commandFor(file, record), record: record, allowStale: a.job.AllowStale}
+	return use.execute(ctx, streams)
+}
+
+func (a *applier) commandFor(file string, record *review.Record) terraform.Command {
+	command := a.job.Command
+	if command.Name == "destroy" {
+		command.Name = "apply"
+		command = command.With("-destroy")
+	}
+	// The plan holds the options that it was made with. Others are passed on: they may be ephemeral variables.
+	options := func(c terraform.Command) []string { return c.Without("destroy").Only(plan.Options()...) }
+	if record.IsReview() && slices.Equal(options(command), options(plannedWith(record))) {
+		command = command.Without(plan.Options()...)
+	}
+	return command.With(file)
+}

@@ -1,0 +1,51 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"tg/configstack/graph"
+	"tg/configstack/review"
+	"tg/shell/terraform"
+	"tg/util"
+	"tg/util/shape"
+)
+
+// checkUpstream refuses a unit whose dependencies have yet to make the changes that it was reviewed
+// with. Planned on their old outputs it would do less, or fill an unknown with the old value, and so pass.
+//
+// The marks of what is applied need not travel between machines, so the outputs decide. An unknown
+// may turn out as it was: those that leave it open are returned.
+func (a *applier) checkUpstream(ctx context.Context, node *graph.Node, record *review.Record) (doubtful []review.Upstream, err error) {
+	if !record.Propagated || record.Unit.Destroy {
+		return nil, nil
+	}
+	var missing []review.Upstream
+	for _, change := range record.Unit.Upstream {
+		before := a.records[change.Unit]
+		if before == nil || a.job.OutDir.Applied(before) {
+			continue
+		}
+		output, planned := before.Outputs[change.Output]
+		if !planned {
+			doubtful = append(doubtful, change)
+			continue
+		}
+		current, err := a.run.Outputs.For(node.Unit).Outputs(ctx, util.Resolve(a.run.Index.Root(), change.Unit))
+		if err != nil {
+			return nil, err
+		}
+		values, _ := current.Values.UnmarkDeep()
+		switch now := shape.EntryAt(shape.Entries(values), change.Output); {
+		case !terraform.Alike(now, output.Before.Get()):
+		case change.Change == review.Unknown && !now.IsNull():
+			doubtful = append(doubtful, change)
+		default:
+			missing = append(missing, change)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("it was reviewed with a change to %s, which has not been applied. Apply that first, or plan again.", review.ListOf(missing))
+	}
+	return doubtful, nil
+}

@@ -1,0 +1,160 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"tg/configstack"
+	"tg/configstack/changes"
+	"tg/configstack/eval"
+	"tg/configstack/graph"
+	"tg/configstack/inputs"
+	"tg/configstack/review"
+	"tg/configstack/unit"
+	"tg/shell"
+	"tg/shell/terraform"
+	"tg/shell/toolchain"
+	"tg/util"
+	"tg/util/shape"
+)
+
+// AsTyped is an apply without --out-dir, which may yet be given a plan file.
+func AsTyped(ctx context.Context, run *configstack.Run, job Job) ([]graph.Result, error) {
+	selected, err := run.Prepare(ctx, job.plain())
+	if err != nil {
+		return nil, err
+	}
+	if yes, err := run.Consent(ctx, *job.plain(), selected); !yes {
+		return nil, err
+	}
+	return run.Each(ctx, selected, job.Schedule, func(ctx context.Context, node *graph.Node, streams shell.Streams) (graph.Outcome, error) {
+		return fileUse{run: run, node: node, command: changes.CommandFor(node, job.Command), allowStale: job.AllowStale}.execute(ctx, streams)
+	}), nil
+}
+
+// A fileUse is one command for one unit that may name a plan file.
+type fileUse struct {
+	run     *configstack.Run
+	node    *graph.Node
+	command terraform.Command
+	// record is nil for a plan that is no part of a saved review.
+	record     *review.Record
+	allowStale bool
+}
+
+// errStateMoved says that Terraform refused a plan file because the state has changed since.
+var errStateMoved = errors.New("the state has changed since the plan was made")
+
+func (f fileUse) execute(ctx context.Context, streams shell.Streams) (graph.Outcome, error) {
+	command := f.command
+	if f.record != nil && f.record.Unit.Destroy && command.Name == "apply" {
+		command = command.With("-destroy") // For prevent_destroy.
+	}
+	evaluated := evaluateAtApply(ctx, f.run, f.node, command, f.record)
+	cfg, err := evaluated.Config()
+	if err != nil {
+		return graph.Outcome{}, err
+	}
+	extended, err := inputs.Extend(f.command, cfg.Terraform, f.node.Dir)
+	if err != nil {
+		return graph.Outcome{}, err
+	}
+	stampIn := func(workDir string) (*review.Stamp, error) {
+		if len(extended.Operands) == 0 {
+			return nil, nil
+		}
+		return review.ReadStamp(util.Resolve(workDir, extended.Operands[len(extended.Operands)-1]))
+	}
+	savedTool := func(workDir string) (toolchain.Tool, string, error) {
+		stamp, err := stampIn(workDir)
+		if err != nil || stamp == nil {
+			return "", "", err
+		}
+		// Already here, so that a refused plan runs no init and no hook.
+		return toolchain.Tool(stamp.Origin.Tool), stamp.Origin.ToolVersion, f.checkReads(ctx, stamp)
+	}
+	request := unit.Request{Unit: evaluated, Config: cfg, Streams: streams, SavedTool: savedTool}
+	return f.run.InSessionFor(ctx, f.node, request, func(session *unit.Session) (graph.Outcome, error) {
+		return session.Around(ctx, f.command, func(command terraform.Command) error {
+			// Again after the hooks, which may fetch the plan or select a workspace.
+			stamp, err := stampIn(session.Place.Dir)
+			if stamp != nil && command.Name == "apply" {
+				err = cmp.Or(checkSession(session, stamp.Origin, stamp.Destroy), f.checkReads(ctx, stamp))
+			}
+			if err != nil {
+				return unit.Permanent(err)
+			}
+			err = session.Exec(ctx, command, session.Streams)
+			if failure, ok := errors.AsType[*unit.ProcessError](err); ok && f.record.IsReview() && strings.Contains(failure.Stderr, "Saved plan is stale") {
+				return unit.Permanent(errStateMoved)
+			}
+			return err
+		})
+	})
+}
+
+// evaluateAtApply lets no mock into a unit that was reviewed without any. A destroy
+// may use them, for a dependency that is gone: it gives nothing a value.
+func evaluateAtApply(ctx context.Context, run *configstack.Run, node *graph.Node, command terraform.Command, record *review.Record) *eval.Evaluated {
+	if record.IsReview() && !record.Unit.Destroy {
+		return run.Eval.Evaluate(ctx, node.Unit, eval.WithOutputs(run.Outputs.WithoutMocks(node.Unit)).For(command))
+	}
+	return run.Outputs.Evaluate(ctx, node.Unit, command)
+}
+
+// checkSession refuses a plan that was made for another state, or that destroys what is protected.
+func checkSession(session *unit.Session, origin review.Origin, destroys bool) error {
+	if destroys && session.Config.PreventDestroy {
+		return unit.ErrPreventDestroy
+	}
+	if now := session.Locate().Portable(); origin.State != "" && now != origin.State {
+		return fmt.Errorf("the saved plan is refused: it was made for another state.\n  planned for %s\n  now at      %s\nPlan again here.", origin.State, now)
+	}
+	return nil
+}
+
+// checkReads refuses a plan that was made from mocks, or from outputs that have changed since.
+func (f fileUse) checkReads(ctx context.Context, stamp *review.Stamp) error {
+	if f.allowStale || f.command.Name != "apply" {
+		return nil
+	}
+	var faults []string
+	for _, read := range stamp.Reads {
+		path := util.Resolve(f.node.Path, read.Path)
+		name := review.Upstream{Unit: f.run.Index.Name(path), Output: cmp.Or(read.Output, review.AllOutputs)}
+		if read.Mocked {
+			faults = append(faults, fmt.Sprintf("it was made with a mock for %s", name))
+			continue
+		}
+		current, err := f.run.Outputs.For(f.node.Unit).Outputs(ctx, path)
+		if err != nil {
+			return err
+		}
+		digest, err := review.ValueDigest(outputNamed(current.Values, read.Output))
+		if err != nil {
+			return err
+		}
+		if digest != read.Digest {
+			faults = append(faults, fmt.Sprintf("%s changed after it was made", name))
+		}
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the saved plan is refused: %s.\nPlan again, with --propagate if the dependencies are yet to be applied. --allow-stale-plan applies it as it is.",
+		strings.Join(slices.Compact(faults), "; "))
+}
+
+// outputNamed returns all the outputs for "", and cty.NilVal for one that is absent.
+func outputNamed(outputs cty.Value, name string) cty.Value {
+	if name == "" {
+		return outputs
+	}
+	return shape.Entries(outputs)[name]
+}

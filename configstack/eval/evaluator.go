@@ -1,0 +1,153 @@
+// Package eval gives a unit's configuration, its code and where its state is,
+// without making the directory where Terraform runs.
+package eval
+
+import (
+	"context"
+
+	"tg/config"
+	"tg/config/settings"
+	"tg/remote/cloud"
+	"tg/remote/source"
+	"tg/shell"
+	"tg/shell/terraform"
+	"tg/util"
+)
+
+// Settings are the flags that bear on how a unit is evaluated.
+type Settings struct {
+	// WorkingDir and DownloadDir are absolute. DownloadDir may be "".
+	WorkingDir, DownloadDir string
+	Overrides               source.Overrides
+	// Typed is the command that the user typed.
+	Typed    string
+	Features map[string]string
+	// Role beats a unit's own.
+	Role            config.Role
+	AuthProviderCmd string
+}
+
+// An Evaluator holds what the evaluations of one run share. Its methods are safe for concurrent use.
+type Evaluator struct {
+	Settings
+	Env     util.Env
+	Shell   *shell.Runner
+	Loader  *config.Loader
+	Project *settings.Loader
+	Sources *source.Store
+	Cloud   *cloud.Clients
+	// Own are tg's own streams, for what belongs to no unit's run, such as run_cmd.
+	Own shell.Streams
+
+	commands util.Once[commandKey, string]
+	// exports holds the removed units, by both their paths.
+	exports map[string]*Export
+}
+
+// A Mode says how much an evaluation may do to learn a value. What it may not learn is unknown.
+type Mode struct {
+	static   bool
+	upstream config.Upstream
+	command  terraform.Command
+}
+
+// Static reads files, and does nothing else: it runs no command and asks no cloud.
+func Static() Mode { return Mode{static: true} }
+
+// WithoutOutputs does all that the configuration asks for, but reads no dependency's outputs.
+func WithoutOutputs() Mode { return Mode{} }
+
+// WithOutputs takes the outputs of dependencies from upstream.
+func WithOutputs(upstream config.Upstream) Mode { return Mode{upstream: upstream} }
+
+// For gives the configuration a command line to see, as through get_terraform_command().
+func (m Mode) For(command terraform.Command) Mode {
+	m.command = command
+	return m
+}
+
+// Command returns the command that For gave.
+func (m Mode) Command() terraform.Command { return m.command }
+
+// An Evaluated is a unit whose configuration is evaluated as far as it is asked for. It is not safe for concurrent use.
+type Evaluated struct {
+	// Unit is in an export, if the checkout no longer has it.
+	Unit    config.Unit
+	Command terraform.Command
+	// Ask answers the questions that have no method here.
+	Ask *config.Evaluation
+
+	evaluator *Evaluator
+	host      *host
+	// export is nil for a unit of the checkout.
+	export *Export
+}
+
+// Evaluate starts to evaluate a unit.
+func (r *Evaluator) Evaluate(ctx context.Context, u config.Unit, mode Mode) *Evaluated {
+	export, upstream := r.exportOf(u), mode.upstream
+	if export != nil {
+		u = export.Exported
+		if upstream != nil {
+			upstream = exportUpstream{upstream, r, export}
+		}
+	}
+	h := &host{evaluator: r, unit: u}
+	h.world = config.World{Env: r.Env, Host: h, Upstream: upstream, Invocation: config.Invocation{
+		Typed: r.Typed, Source: r.Overrides.Source, Features: r.Features,
+	}}
+	if mode.command.Name != "" {
+		h.world.Args = mode.command.Args()
+	}
+	evaluation := r.Loader.Evaluate(ctx, u, h.world)
+	if mode.static {
+		evaluation = evaluation.Static()
+	}
+	return &Evaluated{Unit: u, Command: mode.command, Ask: evaluation, evaluator: r, host: h, export: export}
+}
+
+// Config evaluates everything. With a *config.UnknownError it still returns what is known.
+func (e *Evaluated) Config() (*config.Config, error) {
+	cfg, err := e.Ask.Config()
+	if cfg == nil {
+		return nil, err
+	}
+	if err == nil {
+		e.host.adoptRole(cfg.Role)
+	}
+	if e.export == nil {
+		return cfg, err
+	}
+	e.export.realBackends(cfg.Generate)
+	for i := range cfg.Reads {
+		cfg.Reads[i].Path = e.export.real(cfg.Reads[i].Path)
+	}
+	if err == nil {
+		cfg.RemoteState, err = e.realState(cfg.RemoteState)
+	}
+	return cfg, err
+}
+
+// RemoteState evaluates only remote_state. It is nil if there is none.
+func (e *Evaluated) RemoteState() (*config.RemoteState, error) {
+	block, err := e.Ask.RemoteState()
+	if err != nil || e.export == nil {
+		return block, err
+	}
+	return e.realState(block)
+}
+
+// AmbientEnv returns tg's environment with what --auth-provider-cmd adds for the unit.
+func (e *Evaluated) AmbientEnv(ctx context.Context) (util.Env, error) { return e.host.Env(ctx) }
+
+// Env returns AmbientEnv with the credentials of the unit's role. Call it before each use: it renews them.
+func (e *Evaluated) Env(ctx context.Context) (util.Env, error) {
+	if e.host.role == nil {
+		role, err := e.Ask.Role()
+		if err != nil {
+			return util.Env{}, err
+		}
+		e.host.adoptRole(role)
+	}
+	return e.host.credentials(ctx)
+}

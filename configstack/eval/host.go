@@ -1,0 +1,133 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"tg/config"
+	"tg/remote/cloud"
+	"tg/shell"
+	"tg/util"
+)
+
+// A host gives one unit's configuration its side effects.
+type host struct {
+	evaluator *Evaluator
+	unit      config.Unit
+	world     config.World
+	// role is nil until it is needed.
+	role *config.Role
+}
+
+type commandKey struct{ dir, argv string }
+
+// Env runs --auth-provider-cmd only now, so that a graph which needs no variable runs none.
+func (h *host) Env(ctx context.Context) (util.Env, error) {
+	r := h.evaluator
+	if r.AuthProviderCmd == "" {
+		return r.Env, nil
+	}
+	return r.Cloud.AuthProvider(ctx, r.AuthProviderCmd, h.unit.Dir, r.Env)
+}
+
+// adoptRole takes the role from the unit's own evaluation, unless a function has
+// needed one meanwhile: only then can it depend on an identity.
+func (h *host) adoptRole(role config.Role) {
+	if h.role == nil {
+		h.role = &role
+	}
+}
+
+// credentials returns Env with the unit's role assumed. Call it before each use: it renews them.
+func (h *host) credentials(ctx context.Context) (util.Env, error) {
+	env, err := h.Env(ctx)
+	if err != nil {
+		return env, err
+	}
+	if h.role == nil {
+		// The role may be made from get_aws_account_id(), which then means the caller's own account.
+		ambient := &host{evaluator: h.evaluator, unit: h.unit, world: h.world, role: &config.Role{}}
+		ambient.world.Host = ambient
+		role, err := h.evaluator.Loader.Evaluate(ctx, h.unit, ambient.world).Role()
+		if err != nil {
+			return env, err
+		}
+		h.role = &role
+	}
+	flags := h.evaluator.Role
+	role := cloud.Role{
+		ARN:              cmp.Or(flags.ARN, h.role.ARN),
+		SessionName:      cmp.Or(flags.SessionName, h.role.SessionName),
+		Duration:         cmp.Or(flags.Duration, h.role.Duration),
+		WebIdentityToken: cmp.Or(flags.WebIdentityToken, h.role.WebIdentityToken),
+	}
+	if role.ARN == "" {
+		return env, nil
+	}
+	return h.evaluator.Cloud.AssumeRole(ctx, role, env)
+}
+
+// Run shows a command's output on stderr, so that tg's stdout stays fit for scripts.
+func (h *host) Run(ctx context.Context, c config.Command) (string, error) {
+	r := h.evaluator
+	run := func() (string, error) {
+		env, err := h.Env(ctx)
+		if err != nil {
+			return "", err
+		}
+		command := shell.Command{Program: c.Argv[0], Args: c.Argv[1:], Dir: c.Dir, Env: env, Stderr: r.Own.Stderr}
+		if r.Own.Lend != nil {
+			stderr, done := r.Own.Lend()
+			defer done()
+			command.Stderr = stderr
+		}
+		if !c.Quiet {
+			command.Stdout = command.Stderr
+		}
+		if r.Own.Interactive {
+			command.Stdin = r.Own.Stdin
+		}
+		r.Own.Log.Debugf("run_cmd: running %s in %s", c.Argv[0], c.Dir)
+		output, err := r.Shell.Output(ctx, command)
+		return string(output), err
+	}
+	key := commandKey{argv: strings.Join(c.Argv, "\x00")}
+	switch c.Scope {
+	case config.Uncached:
+		return run()
+	case config.PerFolder:
+		key.dir = c.Dir
+	}
+	return r.commands.Do(key, run)
+}
+
+func (h *host) WorkingDir(_ context.Context, e *config.Evaluation) (string, error) {
+	place, err := h.evaluator.place(e)
+	return place.Dir, err
+}
+
+func (h *host) Decrypt(ctx context.Context, path string) (string, error) {
+	env, err := h.credentials(ctx)
+	if err != nil {
+		return "", err
+	}
+	return h.evaluator.Cloud.Decrypt(ctx, path, env)
+}
+
+func (h *host) Identity(ctx context.Context) (config.Identity, error) {
+	env, err := h.credentials(ctx)
+	if err != nil {
+		return config.Identity{}, err
+	}
+	identity, err := h.evaluator.Cloud.CallerIdentity(ctx, env)
+	return config.Identity{Account: identity.Account, ARN: identity.ARN, UserID: identity.UserID}, err
+}
+
+func (h *host) AccountAlias(ctx context.Context) (string, error) {
+	env, err := h.credentials(ctx)
+	if err != nil {
+		return "", err
+	}
+	return h.evaluator.Cloud.AccountAlias(ctx, env)
+}

@@ -1,0 +1,57 @@
+package eval
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"tg/config"
+	"tg/configstack/workdir"
+	"tg/remote/source"
+)
+
+// Place returns where Terraform runs for the unit. It fetches nothing and changes nothing.
+func (e *Evaluated) Place() (workdir.Place, error) { return e.evaluator.place(e.Ask) }
+
+func (r *Evaluator) place(e *config.Evaluation) (workdir.Place, error) {
+	placement, err := e.Placement()
+	if err != nil {
+		return workdir.Place{}, err
+	}
+	u := e.Unit()
+	export := r.exportOf(u)
+	choice := workdir.Choice{
+		Unit: u, Home: export.home(u), InHome: export.real,
+		DownloadDir:    cmp.Or(r.DownloadDir, export.real(placement.DownloadDir)),
+		StateVariables: e.StateVariables(), Mirror: e.Mirror(), Hints: e.PathHints,
+	}
+	if choice.Mirror == nil {
+		if choice.Source, err = r.overridden(u, placement.Source); err != nil {
+			return workdir.Place{}, err
+		}
+	}
+	return workdir.Choose(choice, r.Loader.Code())
+}
+
+// overridden applies --source and --source-map.
+func (r *Evaluator) overridden(u config.Unit, written config.Setting) (config.Setting, error) {
+	raw, err := r.Overrides.Apply(u.Path, written.Value)
+	if raw != written.Value {
+		return config.Setting{Value: raw}, err
+	}
+	return written, err
+}
+
+// LocalSource returns the folder of the unit's source, if that is on this machine. It needs less to be known than Place.
+func (e *Evaluated) LocalSource() (dir string, ok bool) {
+	placement, _ := e.Ask.Placement() // A source that is not known is "".
+	raw, err := e.evaluator.overridden(e.Unit, placement.Source)
+	if err != nil || raw.Value == "" {
+		return "", false
+	}
+	address, err := source.Parse(raw.Value, e.Unit.Dir)
+	if err != nil {
+		return "", false
+	}
+	root, local := address.LocalRoot()
+	return filepath.Join(root, address.Subdir()), local
+}

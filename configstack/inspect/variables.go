@@ -1,0 +1,74 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"tg/config"
+	"tg/config/hclfile"
+	"tg/configstack/eval"
+	"tg/configstack/inputs"
+	"tg/shell/terraform"
+	"tg/util"
+)
+
+// compareInputs finds the variables that nothing sets, and the values that no variable takes.
+func compareInputs(ctx context.Context, env util.Env, evaluated *eval.Evaluated, cfg *config.Config, validation Validation) (hcl.Diagnostics, error) {
+	peek, err := evaluated.Peek(ctx)
+	if err != nil || cfg.Inputs == nil { // Nil means that not even their names are known.
+		return nil, err
+	}
+	sources := inputs.Sources{
+		Variables: peek.Code.Variables, Config: cfg, Env: env, UnitDir: evaluated.Unit.Dir, Entries: slices.Sorted(maps.Keys(peek.Files)),
+		PathOf: func(name string) string { return cmp.Or(peek.Files[name], util.Resolve(evaluated.Unit.Dir, name)) },
+	}
+	// hasValue holds the variables that get a value for some command, and setByUnit those that the unit itself sets.
+	hasValue, setByUnit := map[string]bool{}, map[string]bool{}
+	for _, name := range commandsOf(cfg.Terraform) {
+		sources.Command = terraform.Command{Name: name}.With(validation.Arguments...)
+		values, err := inputs.Resolve(sources)
+		if err != nil && !config.IsUnknown(err) {
+			return nil, err
+		}
+		for name, value := range values {
+			hasValue[name] = true
+			setByUnit[name] = setByUnit[name] || isOfUnit(value.From) || slices.ContainsFunc(value.Overrides, isOfUnit)
+		}
+	}
+	var diags hcl.Diagnostics
+	at, declared := hclfile.Start(evaluated.Unit.File), slices.Sorted(maps.Keys(peek.Code.Variables))
+	for _, name := range declared {
+		if !hasValue[name] {
+			diags = append(diags, hclfile.Errorf(at, "Missing input", "The module requires the variable %q, and nothing sets it.", name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(setByUnit)) {
+		if setByUnit[name] && !slices.Contains(declared, name) {
+			diag := hclfile.Errorf(at, "Unused input", "The module has no variable %q.%s", name, util.Suggest(name, declared))
+			if !validation.Strict {
+				diag.Severity = hcl.DiagWarning
+			}
+			diags = append(diags, diag)
+		}
+	}
+	return diags, nil
+}
+
+// isOfUnit is false for the environment, whose variables are meant for any number of units.
+func isOfUnit(origin inputs.Origin) bool {
+	return origin.Kind != inputs.FromDefault && origin.Kind != inputs.FromEnvironment && origin.Kind != inputs.FromCLIArgs
+}
+
+// commandsOf returns plan, and each other command that has extra_arguments.
+func commandsOf(settings config.Terraform) []string {
+	commands := []string{"plan"}
+	for _, block := range settings.ExtraArguments {
+		commands = append(commands, block.Commands...)
+	}
+	slices.Sort(commands)
+	return slices.Compact(commands)
+}

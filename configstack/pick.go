@@ -1,0 +1,105 @@
+package configstack
+
+import (
+	"context"
+
+	"tg/configstack/changes"
+	"tg/configstack/discover"
+	"tg/configstack/filter"
+	"tg/configstack/graph"
+	"tg/configstack/stackfile"
+)
+
+// A Stack is the units that a selection names, in the graph around them.
+type Stack struct {
+	Graph   *discover.Graph
+	Changes *changes.Tracker
+	// Picked holds the nodes that the selection names, sorted, whether they can run or not.
+	Picked  []*graph.Node
+	reasons filter.Picked
+}
+
+// Why returns the reasons for which the filters picked a unit.
+func (s *Stack) Why(node *graph.Node) (texts []string) {
+	for _, reason := range s.reasons[node] {
+		texts = append(texts, reason.Text)
+	}
+	return texts
+}
+
+// Pick finds the units that a selection names, and all that they depend on.
+func (r *Run) Pick(ctx context.Context, selection Selection, options discover.Options) (*Stack, error) {
+	var (
+		found *discover.Graph
+		made  stackfile.Made
+		nodes []*graph.Node
+		err   error
+	)
+	if selection.Scope == Below {
+		found, made, err = r.findBelow(ctx, selection, options)
+		nodes = found.Own()
+	} else {
+		found = r.NewGraph(options)
+		nodes, err = findFromHere(ctx, found, selection)
+	}
+	if err != nil {
+		return nil, err
+	}
+	stack, err := r.narrow(ctx, found, made, selection, nodes)
+	if err != nil {
+		return nil, err
+	}
+	return stack, found.Link(ctx, stack.Picked)
+}
+
+// findBelow generates the stack files first, if there are any.
+func (r *Run) findBelow(ctx context.Context, selection Selection, options discover.Options) (*discover.Graph, stackfile.Made, error) {
+	found := r.NewGraph(options)
+	nodes, err := found.Find(ctx, r.Index.Root())
+	if err != nil || selection.Generation.Off || len(stackfile.Among(nodes)) == 0 {
+		return found, nil, err
+	}
+	_, made, err := r.Generate(ctx, selection, found.Command())
+	if err != nil {
+		return found, nil, err
+	}
+	found = r.NewGraph(options)
+	_, err = found.Find(ctx, r.Index.Root())
+	return found, made, err
+}
+
+// findFromHere returns the nodes of a scope that starts at the units of the working directory.
+func findFromHere(ctx context.Context, found *discover.Graph, selection Selection) ([]*graph.Node, error) {
+	units, err := found.Index.Here()
+	if err != nil {
+		return nil, err
+	}
+	here, err := found.Add(ctx, units...)
+	if err != nil {
+		return nil, err
+	}
+	picked := graph.Set{}
+	switch selection.Scope {
+	case Dependents:
+		if err := found.DiscoverAround(ctx, selection.GraphRoot); err != nil {
+			return nil, err
+		}
+		picked = graph.Reverse.Reach(-1, here...)
+	case Dependencies, HereAndDependencies:
+		if err := graph.ErrorsOf(here); err != nil {
+			return nil, err
+		}
+		picked = graph.Forward.Reach(-1, here...)
+		if selection.Scope == HereAndDependencies { // A true plan needs every unit whose outputs can be read.
+			picked = graph.Forward.AllEarlier(here...)
+		}
+		for node := range picked {
+			// A plain Terraform folder is read, and runs only if it is declared a unit.
+			picked[node] = node.File != "" || found.Index.IsPlainUnit(node.Path)
+		}
+	}
+	for _, node := range here {
+		picked[node] = selection.Scope != Dependencies
+	}
+	return picked.Sorted(), nil
+}

@@ -1,0 +1,51 @@
+// Package plan plans the units of a stack, as one if asked to, and saves the plans for review.
+package plan
+
+import (
+	"errors"
+
+	"tg/configstack"
+	"tg/configstack/graph"
+	"tg/configstack/review"
+	"tg/util"
+)
+
+// A Job is a plan, and what is to come of it.
+type Job struct {
+	configstack.Job
+	// Propagate plans each unit with what its dependencies will output.
+	Propagate bool
+	// PropagateModules sets Propagate for a plan of several modules of one environment.
+	PropagateModules bool
+	// Summarise asks for a summary of a plan that does not propagate, at one more process a unit.
+	Summarise bool
+	// OutDir and JSONOutDir are absolute, or "".
+	OutDir, JSONOutDir review.Dir
+}
+
+// detailed reports whether each unit's changes are wanted.
+func (j Job) detailed() bool { return j.Propagate || j.Summarise }
+
+// Widened makes the job of one unit take in all that it depends on. A plan to
+// destroy does not: nothing flows in it, and the dependencies are not meant.
+func (j Job) Widened() Job {
+	if j.Selection.Scope == configstack.Here && !j.Command.Destroys() {
+		j.Selection.Scope = configstack.HereAndDependencies
+	}
+	return j
+}
+
+// Options are the flags that choose what a plan does. A plan file holds them.
+func Options() []string {
+	return []string{"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh", "refresh-only"}
+}
+
+func (j Job) removeOldPlans(node *graph.Node) (err error) {
+	if j.OutDir != "" {
+		err = j.OutDir.Clear(node.Name)
+	}
+	if j.JSONOutDir != "" {
+		err = errors.Join(err, util.RemoveIfExists(j.JSONOutDir.File(node.Name, review.PlanJSONName)))
+	}
+	return err
+}

@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tg/config"
+	"tg/config/funcs"
+	"tg/configstack"
+	"tg/configstack/eval"
+	"tg/configstack/graph"
+	"tg/configstack/review"
+	"tg/configstack/unit"
+	"tg/shell"
+	"tg/shell/terraform"
+	"tg/util"
+)
+
+// A unitPlan is the planning of one unit.
+type unitPlan struct {
+	planner *planner
+	run     *configstack.Run
+	// job is the planner's, with the command that it means for this unit.
+	job     Job
+	node    *graph.Node
+	record  *review.Record
+	secrets review.Secrets
+	// evaluated is nil until make has begun.
+	evaluated *eval.Evaluated
+	// session is nil until the directory is ready.
+	session *unit.Session
+	// unwritten is the user's own -out, where this plan cannot be saved, or "".
+	unwritten string
+}
+
+func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outcome, error) {
+	upstream := u.run.Outputs.For(u.node.Unit)
+	if u.job.Propagate {
+		upstream = u.upstream(asPlanned)
+	}
+	command := u.job.Command
+	if u.job.OutDir != "" && !command.Has("out") && !u.job.Propagate { // The configuration can see its command line.
+		command = command.With("-out=" + u.job.OutDir.File(u.node.Name, review.PlanName))
+	}
+	u.evaluated = u.run.Eval.Evaluate(ctx, u.node.Unit, eval.WithOutputs(upstream).For(command))
+	cfg, err := u.evaluated.Config()
+	if cfg != nil {
+		u.classify(ctx, cfg)
+	}
+	if err != nil {
+		return graph.Outcome{}, err
+	}
+	return u.run.InSessionFor(ctx, u.node, unit.Request{Unit: u.evaluated, Config: cfg, Streams: streams}, func(session *unit.Session) (graph.Outcome, error) {
+		u.session = session
+		for name, variable := range session.Code.Variables {
+			if value, given := cfg.Inputs[name]; given && variable.Sensitive {
+				u.secrets.Add(value.Mark(funcs.Sensitive))
+			}
+		}
+		run := u.planAsUsual
+		if u.record.Unit.Status == review.Previewed {
+			if err := u.beforePreview(ctx); err != nil {
+				return graph.Outcome{}, err
+			}
+			run = u.preview
+		}
+		return session.Around(ctx, u.job.Command, func(command terraform.Command) error { return run(ctx, command) })
+	})
+}
+
+// classify sets the status that the unit has if its plan succeeds.
+func (u *unitPlan) classify(ctx context.Context, cfg *config.Config) {
+	for _, value := range cfg.Inputs {
+		u.secrets.Add(value)
+	}
+	var mocks []string
+	for _, read := range cfg.Reads {
+		if read.Mocked {
+			mocks = append(mocks, read.String())
+		}
+	}
+	u.noteUnordered(cfg.Reads)
+	summary := &u.record.Unit
+	summary.Status, summary.Upstream = review.Exact, u.changesBehind(cfg.Reads)
+	switch {
+	case len(mocks) > 0:
+		summary.Status, summary.Reason = review.Mocked, "mock_outputs stand in for "+strings.Join(mocks, ", ")
+	case len(summary.Upstream) > 0 && u.job.Propagate:
+		summary.Status = review.Previewed
+		u.hideOutputsOfDeferred(ctx, cfg.Reads)
+		_, summary.Inputs, _ = u.inputsUnder(ctx, traced) // Any error is the configuration's own, and is reported as that.
+	case len(summary.Upstream) > 0:
+		summary.Status, summary.Reason = review.Stale, "this run's plan changes "+review.ListOf(summary.Upstream)
+	}
+}
+
+// recordNoPlan records that there is no plan after all.
+func (u *unitPlan) recordNoPlan(status review.Status, reason string) {
+	record := u.planner.newRecord(u.node)
+	record.Unit.Status, record.Unit.Reason = status, u.secrets.Hide(reason)
+	record.Unit.Upstream, record.Unit.Inputs = u.record.Unit.Upstream, u.record.Unit.Inputs
+	u.record = record
+}
+
+// planAsUsual runs a plan whose file, if there is one, may be applied.
+func (u *unitPlan) planAsUsual(ctx context.Context, command terraform.Command) error {
+	s := u.session
+	env, err := s.ProcessEnv(ctx, command.Name)
+	if err != nil {
+		return err
+	}
+	own := outOf(s.Place.Dir, command, env)
+	file, lasts, err := u.placePlan(own)
+	if err != nil {
+		return err
+	}
+	if file != own {
+		command = command.With("-out=" + file)
+	}
+	if file != "" && !lasts {
+		env = WithoutNextSteps(env)
+	}
+	streams, changed := u.watchOutputs()
+	exit := s.ExecIn(ctx, command.Name, command.Args(), env, streams)
+	if exit != nil && !s.MeansChanges(command, exit) {
+		return exit
+	}
+	u.record.Unit.Outputs = changed()
+	if lasts && util.IsFile(file) {
+		if err := u.stamp(ctx, file, command.WithEnvArgs(env).Destroys()); err != nil {
+			return unit.Permanent(err)
+		}
+	}
+	if u.job.detailed() || u.job.JSONOutDir != "" {
+		if err := u.read(ctx, file, ""); err != nil {
+			return unit.Permanent(err)
+		}
+	}
+	return exit
+}
+
+// placePlan returns where the plan file goes, or "" if none is needed, and whether it outlasts the run. own is the user's -out.
+func (u *unitPlan) placePlan(own string) (file string, lasts bool, err error) {
+	switch {
+	case u.job.Command.Has("out"):
+		return own, true, nil
+	case u.job.OutDir != "":
+		file = u.job.OutDir.File(u.node.Name, review.PlanName)
+		return file, true, os.MkdirAll(filepath.Dir(file), util.PrivateDir)
+	case u.job.JSONOutDir != "" && !u.job.Propagate: // Where Terragrunt leaves it.
+		return filepath.Join(u.session.Place.Dir, review.PlanName), true, nil
+	case own != "" || !u.job.detailed():
+		return own, own != "", nil
+	}
+	dir, err := u.session.Dir.Scratch()
+	return filepath.Join(dir, review.PlanName), false, err
+}
+
+// watchOutputs serves a plan that is not read afterwards, and that others may depend on.
+func (u *unitPlan) watchOutputs() (shell.Streams, func() []review.OutputChange) {
+	streams, watcher := u.session.Streams, &terraform.OutputWatcher{}
+	if !u.job.detailed() && len(graph.Reverse.Earlier(u.node)) > 0 {
+		streams.Stdout = shell.Tee(shell.NewLineWriter(watcher.Line), streams.Stdout)
+	}
+	return streams, func() (changes []review.OutputChange) {
+		kinds := map[terraform.Action]review.ValueChange{terraform.Create: review.New, terraform.Update: review.Changed, terraform.Delete: review.Removed}
+		for _, name := range slices.Sorted(maps.Keys(watcher.Changed)) {
+			changes = append(changes, review.OutputChange{Name: name, Change: kinds[watcher.Changed[name]]})
+		}
+		return changes
+	}
+}
+
+func (u *unitPlan) stamp(ctx context.Context, file string, destroy bool) (err error) {
+	u.record.Origin = OriginOf(ctx, u.session)
+	stamp := review.Stamp{Origin: u.record.Origin, Destroy: destroy}
+	for _, read := range u.session.Config.Reads {
+		digest, err := review.ValueDigest(read.Value)
+		if err != nil {
+			return err
+		}
+		path := util.Rel(u.node.Path, u.run.Index.Canonical(read.Path))
+		stamp.Reads = append(stamp.Reads, review.Read{Path: path, Output: read.Name, Digest: digest, Mocked: read.Mocked})
+	}
+	u.record.Unit.Destroy = destroy
+	if u.job.OutDir != "" && !u.job.detailed() {
+		stamp.Record = u.record
+	}
+	if err := review.WriteStamp(file, stamp); err != nil || u.job.OutDir == "" {
+		return err
+	}
+	u.record.PlanDigest, err = util.FileDigest(file)
+	return err
+}
+
+// read takes a plan file into the record and --json-out-dir. sibling is where the plan was made, or "" for the usual directory.
+func (u *unitPlan) read(ctx context.Context, file, sibling string) error {
+	text, err := ShowJSON(ctx, u.session, file)
+	if err != nil {
+		return err
+	}
+	misled, text := u.correctPaths(text, sibling)
+	if u.job.detailed() {
+		raw, _ := os.ReadFile(file) // Without it, unknown outputs only lack their types.
+		plan, err := terraform.ParsePlan(text, raw)
+		if err != nil {
+			return err
+		}
+		u.record.SetPlan(plan, u.secrets)
+		for i, change := range u.record.Unit.Changes {
+			if misled[change.Address] {
+				u.record.Unit.Changes[i].Note = "a value held the path of the preview's folder, so this change may not be real"
+			}
+		}
+	}
+	if u.job.JSONOutDir == "" {
+		return nil
+	}
+	return u.job.JSONOutDir.Write(u.node.Name, review.PlanJSONName, text)
+}

@@ -1,0 +1,79 @@
+package stackfile
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"tg/config"
+	"tg/configstack/discover"
+	"tg/configstack/graph"
+	"tg/util"
+)
+
+// InCheckout generates stack files of the user's checkout, which must be given outer ones first.
+// It locks each against other runs. prune is --source-update.
+func (g Generator) InCheckout(ctx context.Context, index *graph.Index, stacks []*graph.Node, prune bool) (Made, error) {
+	defer index.Forget()
+	all, outermost := Made{}, Outermost(stacks)
+	for _, stack := range outermost {
+		if _, nested := all[stack.Path]; nested {
+			continue
+		}
+		unlock, err := g.lock(ctx, stack.Path)
+		if err != nil {
+			return nil, err
+		}
+		made, err := g.Stack(ctx, stack.Path)
+		unlock()
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, made)
+	}
+	return all, g.sweep(ctx, index, outermost, all, prune)
+}
+
+// lock keeps the lock out of the user's folder, where a stack file need not generate anything.
+func (g Generator) lock(ctx context.Context, dir string) (unlock func(), err error) {
+	cache, err := util.UserCacheDir(g.Eval.Env)
+	if err != nil {
+		return nil, err
+	}
+	return util.Lock(ctx, filepath.Join(cache, "stacks", util.HashName(dir)+".lock"), func() {
+		g.Eval.Own.Log.Infof("waiting for the lock: another run is generating %s", dir)
+	})
+}
+
+// sweep deals with the folders of blocks that have left their stack file. As in
+// Terragrunt they stay, and go on running, until --source-update or "stack clean".
+func (g Generator) sweep(ctx context.Context, index *graph.Index, stacks []*graph.Node, made Made, prune bool) error {
+	var left []*graph.Node
+	for _, stack := range stacks {
+		dir := filepath.Join(stack.Path, config.StackDirName)
+		if !util.IsDir(dir) {
+			continue
+		}
+		nodes, err := discover.New(g.Eval, index, discover.Options{}).Find(ctx, dir)
+		if err != nil {
+			return err
+		}
+		left = append(left, slices.DeleteFunc(nodes, made.Wrote)...)
+	}
+	log := g.Eval.Own.Log
+	for _, node := range left {
+		switch {
+		case !prune || made.anyWithin(node.Path):
+			log.Warnf(`%s is in no stack file any more. It stays until "tg stack clean"; destroy it before that.`, node.Name)
+		case util.IsDir(node.Path):
+			states, err := remove(node.Path)
+			g.Eval.Loader.FilesChanged()
+			noteKept(log, index, states)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
