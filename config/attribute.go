@@ -12,7 +12,7 @@ import (
 
 // An attribute is one expression of a file, with what it refers to.
 type attribute struct {
-	// name is how a chain of references shows it.
+	// name is what errors call the attribute in a chain of references, such as "local.region".
 	name string
 	expr hcl.Expression
 	// then, if set, makes the attribute's value from the expression's.
@@ -22,7 +22,7 @@ type attribute struct {
 	refs     *refTree
 	calls    []*hclsyntax.FunctionCallExpr
 
-	// folded is the value that all units share, or cty.NilVal if there is none such.
+	// folded is the value of a constant expression, which all units share. It is cty.NilVal for any other.
 	folding sync.Once
 	folded  cty.Value
 }
@@ -81,9 +81,9 @@ func appendCalls(calls []*hclsyntax.FunctionCallExpr, expr hcl.Expression) []*hc
 	return appendCalls(calls, template)
 }
 
-// A want is the parts of an object that some expression reads, as a tree of
-// attribute names. Whoever builds that object may leave the rest out, and so
-// never evaluates it. Nil wants everything.
+// A refTree holds the parts of an object that an expression refers to, as a tree of attribute
+// names: local.a.b gives local → a → b. Whoever builds the object may leave the other parts out,
+// and so never evaluates them. A nil refTree refers to everything.
 type refTree struct {
 	whole bool
 	parts map[string]*refTree
@@ -91,7 +91,7 @@ type refTree struct {
 
 func (w *refTree) all() bool { return w == nil || w.whole }
 
-// part returns what is wanted of one attribute, and whether any of it is.
+// part returns what is referred to below one attribute, and whether the attribute is needed at all.
 func (w *refTree) part(name string) (*refTree, bool) {
 	if w == nil {
 		return nil, true
@@ -106,7 +106,7 @@ func (w *refTree) part(name string) (*refTree, bool) {
 // names reports whether an attribute is asked for by its name, and not only as a part of the whole.
 func (w *refTree) names(name string) bool { return w != nil && w.parts[name] != nil }
 
-// add wants rest of whatever path leads to.
+// add records a reference to path. rest says which parts of the value there are needed.
 func (w *refTree) add(path hcl.Traversal, rest *refTree) {
 	for _, step := range path {
 		name, ok := stepName(step)

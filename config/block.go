@@ -13,9 +13,8 @@ import (
 	"tg/util"
 )
 
-// A block is a file or a block after merging, with nothing evaluated until it
-// is asked for. It is one of three things: syntax in a frame, an object that
-// was assigned in place of a block, or one block over another.
+// A block is a file or a block after merging, with nothing evaluated until it is asked for. It is one of three
+// things: syntax in a fileScope, an object that was assigned in place of a block, or one block laid over another.
 type block struct {
 	spec  *blockSpec
 	label string
@@ -30,7 +29,8 @@ type block struct {
 
 	under, over *block
 	deep        bool
-	// oneFile is set between the parts of a module's configuration, where no include's rules apply.
+	// oneFile is set where the two parts are a module block and the rest of its environment. They count as
+	// one file, so skip is inherited and a repeated generate block is no conflict.
 	oneFile bool
 }
 
@@ -128,11 +128,11 @@ func (b *block) place(name string) hcl.Range {
 }
 
 func (b *block) fail(name, summary, format string, args ...any) {
-	frame := b.scope
+	scope := b.scope
 	if origin := b.origin(name); origin != nil {
-		frame = origin.scope
+		scope = origin.scope
 	}
-	frame.fail(b.place(name), summary, format, args...)
+	scope.fail(b.place(name), summary, format, args...)
 }
 
 // nested returns the merged blocks of one type. Those of included files come first.
@@ -214,7 +214,8 @@ func (f *fileScope) objectBlock(spec *blockSpec, label string, at hcl.Range, obj
 		f.fail(at, "Unsuitable value", "%s must be a map of settings.", describe(spec, label))
 		return b
 	}
-	if b.object = object; !object.IsKnown() {
+	b.object = object
+	if !object.IsKnown() {
 		return b
 	}
 	attrs := attributesOf(object)

@@ -56,7 +56,8 @@ func decodeHooks(blocks []*block) []Hook {
 				on, hook.RunOnError = b.flag("if", true), b.flag("run_on_error", false)
 			}
 			hook.WorkingDir, hook.SuppressStdout = b.text("working_dir"), b.flag("suppress_stdout", false)
-			if hook.Execute = b.list("execute"); hook.Execute != nil && (len(hook.Execute) == 0 || hook.Execute[0] == "") {
+			hook.Execute = b.list("execute")
+			if hook.Execute != nil && (len(hook.Execute) == 0 || hook.Execute[0] == "") {
 				b.fail("execute", "Nothing to execute", "execute must start with a program.")
 			}
 		})
@@ -67,7 +68,8 @@ func decodeHooks(blocks []*block) []Hook {
 	return hooks
 }
 
-// keepUnknowns runs decode, and returns its unknowns as an error in place of failing the question.
+// keepUnknowns runs decode. A value that is not known yet does not fail the question, but is
+// returned as an error, which matters only to a command that uses the block.
 func (b *block) keepUnknowns(decode func()) error {
 	made := b.scope.capture(decode)
 	b.scope.trace.add(trace{problems: made.problems, reads: made.reads})

@@ -36,8 +36,8 @@ func (b *block) dependencyVariable(w *refTree) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-// outputs returns a dependency's outputs or mocks, and false where there are
-// neither. If needed, a dependency that should have outputs and has none is a problem.
+// outputs returns a dependency's outputs or its mocks, and false if it has neither. If needed is set,
+// it is a problem that a dependency which should have outputs has neither.
 func (b *block) outputs(w *refTree, needed bool) (cty.Value, bool) {
 	f := b.scope
 	if !b.flag("enabled", true) {
@@ -169,8 +169,8 @@ func (b *block) otherUnit(name string, w *refTree) cty.Value {
 	return cty.NullVal(cty.DynamicPseudoType)
 }
 
-// prefetchOutputs reads side by side the outputs that some expression names.
-// Upstream remembers each answer, errors too, for when it is needed.
+// prefetchOutputs starts to read, all at once, the outputs that any expression names, because evaluation
+// would read them one by one. Upstream remembers each answer and each error.
 func (f *fileScope) prefetchOutputs() {
 	if f.world.Upstream == nil {
 		return

@@ -18,11 +18,12 @@ import (
 	"tg/util"
 )
 
-// BrokenEnvironment is the Module of the one unit that stands for an
-// environment whose modules cannot be told. Each question to it says why.
+// BrokenEnvironment is the Module of the one unit that stands for an environment whose files
+// have errors. Every question to that unit returns those errors.
 const BrokenEnvironment = "."
 
-// An environ is a folder that defines many units. It is syntax, shared by all of them.
+// An envSyntax is the parsed form of an environment: a directory whose module
+// blocks are each a unit. All those units share it.
 type envSyntax struct {
 	folder *environment.Folder
 	// program is nil unless the folder is plain Terraform code.
@@ -33,7 +34,7 @@ type envSyntax struct {
 	err    error
 	// usage is what shared refers to, whichever module is evaluated.
 	usage func() *usage
-	// bound holds the locals and dependencies that belong only to the modules that use them.
+	// perModuleNames returns the locals and dependencies that are evaluated only for the modules that use them.
 	perModuleNames func() map[string]bool
 
 	// files records what the environment depends on. for_each is evaluated through it.
@@ -47,7 +48,8 @@ type envSyntax struct {
 type moduleCall struct {
 	name string
 	at   hcl.Range
-	// layers go over the shared body: the terragrunt block, then the source and the arguments.
+	// layers are laid over the shared body, in this order: the terragrunt
+	// block, then the source and the arguments.
 	layers             []*body
 	arguments          []string
 	forEach, dependsOn *attribute
@@ -55,13 +57,15 @@ type moduleCall struct {
 	// part is nil unless the block is in plain Terraform code.
 	part *environment.Part
 
-	// instances is for_each by key. It is evaluated once, so that all units agree on it.
+	// instances is the value of for_each by key. It is evaluated once for
+	// each envSyntax, so that all units agree on it.
 	instances map[string]cty.Value
 	err       error
 }
 
-// Modules returns the units of the environment in dir, or nil if it is none.
-// entries may be nil. evaluate starts an evaluation that reads no outputs.
+// Modules returns the units of the environment in dir, or nil if dir holds none. entries is the
+// listing of dir, or nil if the caller has none. evaluate must start an evaluation that reads no
+// outputs; it is used for for_each, and is kept in case a file changes.
 func (l *Loader) Modules(dir string, entries []fs.DirEntry, evaluate func(Unit) *Evaluation) []Unit {
 	if l.listing && entries != nil { // Edges looks for these two in every unit's directory.
 		l.files.NoteAbsent(dir, entries, AutoincludeFileName, StackFileName)
@@ -141,7 +145,8 @@ func (l *Loader) environment(dir string, entries []fs.DirEntry) *envSyntax {
 	})
 }
 
-// isSetting takes a near miss as one too, so that it is reported.
+// isSetting reports whether a configuration can have an attribute or a block of this name at its top. A
+// misspelt name counts too, so that the file is taken for tg's and the mistake is reported.
 func isSetting(name string) bool {
 	names := []string{variableBlock}
 	for _, attr := range fileSpec.attrs {
@@ -175,7 +180,8 @@ func (env *envSyntax) add(call *moduleCall) {
 	env.calls[call.name] = call
 }
 
-// findRivals reports the modules whose folder is a unit by itself, as halfway through moving in.
+// findRivals reports each module whose path is also a directory with a unit's file. That
+// happens halfway through a move from unit directories to an environment.
 func (env *envSyntax) findRivals() (diags hcl.Diagnostics) {
 	names, _ := env.files.List(env.folder.Dir, func(entry fs.DirEntry) bool {
 		call := env.calls[entry.Name()]
@@ -194,7 +200,7 @@ func (c *moduleCall) rivalAt(files *disk.Files, path string) hcl.Diagnostics {
 	return nil
 }
 
-// A member is one unit of an environment.
+// A moduleInstance is one unit of an environment: a module block, or one key of its for_each.
 type moduleInstance struct {
 	env  *envSyntax
 	call *moduleCall

@@ -25,13 +25,14 @@ type Evaluation struct {
 	world World
 
 	top *fileScope
-	// err is why there is no top frame.
+	// err says why top is nil.
 	err error
-	// outlined says that the top frame's syntax is one of the loader's outlines.
+	// outlined says that top's syntax is one of the loader's outlines, which have no inputs.
 	outlined bool
 	// static is nil until Static is called.
 	static *Evaluation
-	// read holds the frames of read_terragrunt_config, by file.
+	// read holds the scope of each file that was read with read_terragrunt_config, or as a stack or values file,
+	// by path. An evaluation reads each once, so that its values agree with each other.
 	read map[string]*fileScope
 	// others holds the dependencies whose inputs or remote_state were read.
 	// Those evaluations share the map, so each unit has one.
@@ -45,8 +46,8 @@ type Evaluation struct {
 	early  earlyAttempt
 }
 
-// Evaluate prepares to answer questions about a unit. It evaluates nothing yet,
-// and a fault in the unit's file is the answer to each question.
+// Evaluate prepares to answer questions about a unit. It evaluates nothing yet. If the
+// unit's file cannot be parsed, each question returns that error.
 func (l *Loader) Evaluate(ctx context.Context, unit Unit, world World) *Evaluation {
 	if l.listing && unit.Module == "" && unit.File != "" {
 		if doc := l.outlines.of(l.files, unit.File); doc != nil {
@@ -132,7 +133,7 @@ func sameDiagnostic(a, b *hcl.Diagnostic) bool {
 	return a == b || a.Detail == b.Detail && a.Subject != nil && b.Subject != nil && *a.Subject == *b.Subject
 }
 
-// err puts problems first, because what they leave behind is unknown too.
+// err prefers problems to unknowns, because each problem leaves an unknown value behind.
 func (t trace) err() error {
 	switch {
 	case len(t.problems) > 0:
@@ -153,7 +154,7 @@ func (e *Evaluation) capture(work func()) trace {
 	return inner
 }
 
-// ask answers a question from the unit's merged configuration.
+// answer runs a question on the unit's merged configuration, and returns its problems as an error.
 func answer[T any](e *Evaluation, question func(root *block) T) (result T, err error) {
 	if e.err != nil {
 		return result, e.err
@@ -165,8 +166,8 @@ func answer[T any](e *Evaluation, question func(root *block) T) (result T, err e
 	return result, err
 }
 
-// A memo is a piece of evaluation that is done once. Its trace is added again
-// each time that it is used, so every question hears of what it rests on.
+// A cachedValue is a piece of evaluation that is done once. Its trace is added again each time that it is
+// used, so that every question learns of the problems and outputs behind it.
 type cachedValue struct {
 	name  string
 	done  bool
@@ -174,7 +175,8 @@ type cachedValue struct {
 	value cty.Value
 }
 
-// once runs work if m has not been done. It reports false, and a problem at the given place, if m needs itself.
+// once runs work unless m is done. If m needs its own value, it reports a
+// cycle at the given place and returns false.
 func (f *fileScope) once(m *cachedValue, at hcl.Range, work func()) bool {
 	if !m.done {
 		if !f.enter(m, at, func() { m.trace = f.named(m.name, work) }) {

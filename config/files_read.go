@@ -10,15 +10,15 @@ import (
 	"tg/util"
 )
 
-// AllFiles is Files for the whole configuration. Of the functions with side
-// effects it calls only those that a file's name rests on. A file whose name
-// needs a dependency's outputs is left out, and so is what a fault hides.
+// AllFiles is Files for the whole configuration. Of the functions with side effects, it calls
+// only those that a file's name depends on. It leaves out a file whose name needs a
+// dependency's outputs, or cannot be evaluated because of an error.
 func (e *Evaluation) AllFiles() map[string]Reading {
 	if e.err != nil {
 		return nil
 	}
 	static := e.Static()
-	_, _ = static.Config() // It goes on after a fault.
+	_, _ = static.Config() // Evaluation goes on after an error, and still notes the files.
 	e.capture(func() {
 		e.top.merged()
 		if m := e.top.instance; m != nil {

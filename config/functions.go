@@ -128,7 +128,7 @@ func fileFunction(name string) binder {
 
 func (f *fileScope) fileBase() string { return filepath.Dir(f.file()) }
 
-// valueFunction takes from least to most strings. A negative most is no limit.
+// valueFunction makes a function that takes between least and most strings. A negative most means no limit.
 func valueFunction(least, most int, call func(exprScope, []string) (cty.Value, error)) binder {
 	return func(s exprScope) function.Function {
 		return function.New(&function.Spec{
@@ -162,7 +162,7 @@ func constant(get func(exprScope) string) binder {
 	return textFunction(0, 0, func(s exprScope, _ []string) (string, error) { return get(s), nil })
 }
 
-// hostFunction is unknown where there is no Host.
+// hostFunction makes a function with a side effect. Where there is no Host, its result is unknown.
 func hostFunction(least, most int, call func(exprScope, []string) (string, error)) binder {
 	return valueFunction(least, most, func(s exprScope, args []string) (cty.Value, error) {
 		if s.world.Host == nil || s.early.dropped {

@@ -60,7 +60,8 @@ func (s exprScope) runCmd(args []string) (string, error) {
 			break
 		}
 	}
-	if command.Argv = args; len(args) == 0 {
+	command.Argv = args
+	if len(args) == 0 {
 		return "", errors.New("it needs a program to run")
 	}
 	output, err := s.world.Host.Run(s.ctx, command)

@@ -32,8 +32,8 @@ func (s exprScope) findInParentFolders(args []string) (string, error) {
 	return "", fmt.Errorf("no folder above %s holds %q", start, names[len(names)-1])
 }
 
-// includeFunction makes a function of an included file's folder: in an included
-// file that one, and in a unit's file its only include or the one that is named.
+// includeFunction makes a function of an included file's directory. Called in an included file, it means that
+// file. Called in a unit's file, it means the only include, or the one whose label is the argument.
 func includeFunction(of func(s exprScope, dir string) string) binder {
 	return valueFunction(0, 1, func(s exprScope, args []string) (cty.Value, error) {
 		switch {

@@ -23,9 +23,10 @@ import (
 type Reading int
 
 const (
-	// ReadAsData is by file() and its kin.
+	// ReadAsData is a read by one of Terraform's functions, such as file or templatefile.
 	ReadAsData Reading = iota + 1
-	// ReadAsConfig is by an include or one of Terragrunt's own functions: what reading= selects on.
+	// ReadAsConfig is a read by an include or by one of Terragrunt's own
+	// functions. The filter reading= selects on these.
 	ReadAsConfig
 )
 
@@ -69,8 +70,8 @@ func readCall(expr hcl.Expression) (*hclsyntax.FunctionCallExpr, hcl.Traversal) 
 	return call, path
 }
 
-// projectRead evaluates of such a call only what is wanted. For anything
-// unusual it leaves the local to be evaluated whole, with HCL's own errors.
+// projectRead evaluates only the parts of a read file that w refers to. If the path is not a plain string, or the
+// attributes do not exist, it evaluates the whole local, so that HCL reports the error.
 func (s exprScope) projectRead(attr *attribute, call *hclsyntax.FunctionCallExpr, path hcl.Traversal, w *refTree) cty.Value {
 	refs, calls := attr.needs()
 	var args []cty.Value

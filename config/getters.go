@@ -12,8 +12,8 @@ import (
 	"tg/util"
 )
 
-// known returns an attribute that tg itself must act on, without its marks. It
-// reports false if the attribute is null, or unknown, which goes in the trace.
+// known returns an attribute that tg itself must act on, without its marks. It reports false if the attribute is
+// null or unknown. An unknown one is recorded in the trace, and fails the question.
 func (b *block) known(name string) (cty.Value, bool) {
 	var value cty.Value
 	made := b.scope.capture(func() { value = b.get(name) })

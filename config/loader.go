@@ -24,7 +24,7 @@ const (
 
 // A Unit says where one state's configuration is. All paths are absolute.
 type Unit struct {
-	// Path is the unit's identity, and decides its cache folder. It need not exist.
+	// Path is the unit's identity, and decides its cache directory. It need not exist.
 	Path string
 	// Dir is the real folder that the configuration's relative paths start from.
 	Dir string

@@ -14,7 +14,7 @@ const (
 	mocksDeepMaps mockMerge = "deep_map_only"
 )
 
-// mocks returns mock_outputs if they are set, and allowed for the command or always.
+// mocks returns mock_outputs, and whether they are set and the command may use them. With always, any command may.
 func (b *block) mocks(always bool) (cty.Value, bool) {
 	allowed := b.list("mock_outputs_allowed_terraform_commands")
 	if !always && len(allowed) > 0 && !slices.Contains(allowed, b.scope.world.Typed) {
@@ -28,7 +28,7 @@ func (b *block) mocks(always bool) (cty.Value, bool) {
 	return mocks, !mocks.IsNull()
 }
 
-// withMocks asks for the mocks only if the block merges them in.
+// withMocks merges mocks into real outputs, by the block's strategy. It calls allowed only if the strategy merges.
 func (b *block) withMocks(actual cty.Value, allowed func() (cty.Value, bool)) cty.Value {
 	const setting = "mock_outputs_merge_strategy_with_state"
 	strategy := choice(b, setting, mocksApart, mocksShallow, mocksDeepMaps)

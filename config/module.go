@@ -35,7 +35,7 @@ func moduleAddress(module string) string {
 	return "module." + module
 }
 
-// instances evaluates for_each. A value may rest on outputs, but no key.
+// instances evaluates for_each. Its values may depend on outputs, but its keys must be known.
 func (f *fileScope) instances() map[string]cty.Value {
 	call := f.instance.call
 	at := call.forEach.expr.Range()
@@ -89,7 +89,7 @@ func (f *fileScope) eachValue(w *refTree) (cty.Value, bool) {
 		return cty.NilVal, false
 	}
 	value := m.call.instances[m.key]
-	if _, wanted := w.part("value"); wanted && !value.IsWhollyKnown() { // It rests on outputs.
+	if _, wanted := w.part("value"); wanted && !value.IsWhollyKnown() { // It depends on outputs, which the listing did not read.
 		if instances, _ := byInstanceKey(f.value(m.call.forEach, exprScope{fileScope: f})); instances[m.key] != cty.NilVal {
 			value = instances[m.key]
 		}
@@ -179,7 +179,8 @@ func (f *fileScope) modulesValue(expr hcl.Expression) cty.Value {
 	}
 	modules := map[string]cty.Value{}
 	for name, instances := range read {
-		if modules[name] = instances[""]; env.repeated(name) {
+		modules[name] = instances[""]
+		if env.repeated(name) {
 			modules[name] = cty.ObjectVal(instances)
 		}
 	}

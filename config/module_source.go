@@ -25,7 +25,8 @@ func moduleSource(source, version *attribute) *attribute {
 			s.fail(at, "Unsuitable value", "source and version must be strings.")
 			return cty.DynamicVal
 		}
-		if pair, _ = pair.UnmarkDeep(); !pair.IsWhollyKnown() {
+		pair, _ = pair.UnmarkDeep()
+		if !pair.IsWhollyKnown() {
 			return cty.UnknownVal(cty.String)
 		}
 		texts := pair.AsValueSlice()

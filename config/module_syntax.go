@@ -26,7 +26,8 @@ func (p *bodyParser) moduleCall(block *hclsyntax.Block) *moduleCall {
 	arguments := &hclsyntax.Body{Attributes: maps.Clone(block.Body.Attributes), SrcRange: block.Range()}
 	take := func(name string) *attribute {
 		attr := arguments.Attributes[name]
-		if delete(arguments.Attributes, name); attr == nil {
+		delete(arguments.Attributes, name)
+		if attr == nil {
 			return nil
 		}
 		return &attribute{name: name, expr: attr.Expr}

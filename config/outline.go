@@ -28,7 +28,8 @@ type outlines struct {
 	sightings util.Once[uint32, *atomic.Int32]
 }
 
-// of returns nil for a file that must be read whole, to say what is wrong with it.
+// of returns the outline of the file at path. It returns nil for JSON, and for a
+// file with errors, which must be read whole to report them.
 func (o *outlines) of(files *disk.Files, path string) *body {
 	text, err := files.Text(path)
 	if err != nil || strings.HasSuffix(path, ".json") {
@@ -82,7 +83,8 @@ func withoutLastInputs(text []byte) []byte {
 	return text[:i+1]
 }
 
-// placeEdges mends the places in an answer that rests on an outline, which do not name the unit's file.
+// placeEdges puts the unit's file name into edges that come from a shared outline. After an error
+// it evaluates the whole file, so that the error names that file too.
 func (e *Evaluation) placeEdges(edges []Edge, err error) ([]Edge, error) {
 	if !e.outlined {
 		return edges, err

@@ -2,7 +2,7 @@ package config
 
 import "github.com/zclconf/go-cty/cty"
 
-// PathHints are the texts of a configuration that may be paths from the working folder.
+// PathHints are the texts of a configuration that may be paths from the directory where Terraform runs.
 type PathHints struct {
 	// Arguments come from hooks and extra_arguments. One that needs an output or
 	// a side effect is cut where it stops being known.

@@ -15,8 +15,8 @@ import (
 	"tg/util"
 )
 
-// split reads plain Terraform code as the configuration that would run its
-// parts: the backend is a remote_state, and each part's code is generated.
+// split turns plain Terraform code into the configuration that would run each of its parts. The backend
+// block becomes remote_state, and each part's code becomes generate blocks.
 func (env *envSyntax) split(reader *tfcode.Reader) hcl.Diagnostics {
 	program, diags := env.folder.Split(reader)
 	if diags.HasErrors() {
@@ -48,7 +48,7 @@ func computed(name string, at hcl.Range, value func(exprScope) cty.Value) *attri
 func backendBody(backend *hclsyntax.Block) *body {
 	kind, at := backend.Labels[0], backend.DefRange()
 	settings := &attribute{name: "config", expr: environment.Object(backend.Body)}
-	if kind == "local" { // As for Terraform, these start from the user's folder.
+	if kind == "local" { // For Terraform, relative paths start from the environment's directory, and not from the cache.
 		settings.then = func(s exprScope, value cty.Value) cty.Value {
 			if !value.IsWhollyKnown() {
 				return value
@@ -90,7 +90,8 @@ func (f *fileScope) imports(part *environment.Part) cty.Value {
 		}
 		switch {
 		case sensitive == cty.NilVal || sensitive.IsNull():
-			if value, sensitive = cty.DynamicVal, cty.False; !needsNoInputs(f.world.Typed) {
+			value, sensitive = cty.DynamicVal, cty.False
+			if !needsNoInputs(f.world.Typed) {
 				f.fail(in.At, "Output not applied yet", "The state of %s does not hold the output %q yet. Apply it first (--module %[1]s), or plan with --propagate.", in.Module, in.Output)
 			}
 		case value == cty.NilVal: // A state holds no output that is null.
@@ -104,8 +105,8 @@ func (f *fileScope) imports(part *environment.Part) cty.Value {
 	return cty.ObjectVal(values)
 }
 
-// A Mirror is the files that a unit needs around its generated code. The code
-// stands for that of the unit's Dir, and the working folder repeats the layout below Top.
+// A Mirror describes the files that a part of plain Terraform code needs around it. Its cache directory repeats
+// the layout below Top, with the generated code in the place of the unit's Dir, so that relative paths still work.
 type Mirror struct {
 	Top string
 	// Outside holds the files and folders beyond Dir.
@@ -134,7 +135,8 @@ type FormerState struct {
 	At hcl.Range
 }
 
-// FormerStates is for a unit that has a Mirror.
+// FormerStates returns a state for each former name that a moved block
+// gives the module. The unit must have a Mirror.
 func (e *Evaluation) FormerStates() (states []FormerState) {
 	for _, name := range e.top.instance.call.part.FormerNames() {
 		former := &Evaluation{ctx: e.ctx, loader: e.loader, files: e.files, unit: e.unit, world: e.world}
@@ -149,7 +151,7 @@ func (e *Evaluation) FormerStates() (states []FormerState) {
 	return states
 }
 
-// A Share says which resources are a unit's, of a state that holds its whole environment.
+// A Share says which resources belong to a unit, in a single state that holds its whole environment.
 type Share struct {
 	// Module is module.NAME or module.NAME["KEY"], or "" for what is outside every module.
 	Module string
@@ -157,7 +159,7 @@ type Share struct {
 	Unwrap bool
 }
 
-// Share is for a unit of an environment.
+// Share returns the unit's Share. It is the zero value for a unit that is not in an environment.
 func (e *Evaluation) Share() Share {
 	if e.top == nil || e.top.instance == nil {
 		return Share{}

@@ -9,14 +9,14 @@ import (
 type attrRule int
 
 const (
-	nearest      attrRule = iota // the including file's
-	joinWhenDeep                 // joined under a deep merge
+	nearest      attrRule = iota // The including file's value counts.
+	joinWhenDeep                 // A deep merge joins the two values.
 	joinAlways
-	byKey // key by key, or at every depth under a deep merge
+	byKey // The maps are merged by key, and at every depth under a deep merge.
 	notInherited
 )
 
-// A blockRule says the same of two blocks with one type and label.
+// A blockRule says what happens when a file and its include both have a block of one type and label.
 type blockRule int
 
 const (

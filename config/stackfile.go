@@ -54,7 +54,7 @@ type Component struct {
 	Source Setting
 	// Files holds the values file and the autoinclude file by name, where the block asks for them.
 	Files map[string][]byte
-	// Sensitive says that those hold a sensitive value.
+	// Sensitive says that Files hold a sensitive value.
 	Sensitive bool
 	// Validate says that the source must hold a unit's file, or a stack file.
 	Validate bool
@@ -101,7 +101,7 @@ func (f *fileScope) componentBlocks() []*block {
 	return append(root.nested(unitSpec), root.nested(stackSpec)...)
 }
 
-// entry has no Dir after a problem.
+// stackEntry evaluates a block's path. After a problem the entry has no Dir.
 func (b *block) stackEntry() StackEntry {
 	entry := StackEntry{Name: b.label, IsStack: b.spec == stackSpec}
 	path, ok := b.lookupText("path")
@@ -140,7 +140,7 @@ func (b *block) component() Component {
 	return c
 }
 
-// openStack returns the frame of a stack file with all that it includes, or nil after a problem.
+// openStack returns the scope of a stack file with all that it includes, or nil after a problem.
 func (f *fileScope) openStack(path string, at hcl.Range) *fileScope {
 	if file := f.read[path]; file != nil {
 		return file
@@ -222,7 +222,7 @@ func (f *fileScope) joinStackBlocks(doc *body) bool {
 	return unique
 }
 
-// membersValue returns the variable unit or stack, which only a stack file has.
+// stackEntriesValue returns the variable `unit` or `stack`, which only a stack file has.
 func (f *fileScope) stackEntriesValue(name string, w *refTree) (cty.Value, bool) {
 	if f.doc.spec != stackFileSpec {
 		return cty.NilVal, false

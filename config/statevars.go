@@ -9,8 +9,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// varless remembers the units whose state rests on no variable. It is dropped at
-// the run's first use of var, because a file that appears late may bring one in.
+// stateUsesNoVar remembers the units whose state's location depends on no variable, to spare
+// StateVariables an evaluation. It is dropped for good when any expression of the run uses var,
+// so it cannot outlive a file that is rewritten to use one.
 type stateUsesNoVar struct {
 	mu sync.Mutex
 	// units is nil once it is dropped.
@@ -45,7 +46,7 @@ func (e *Evaluation) StateVariables() map[string]cty.Value {
 	}
 	static, vars := e.Static(), map[string]cty.Value{}
 	_, err := answer(static, func(root *block) bool { // Problems are left for Config to report.
-		deciding := static.trace // Which files are included.
+		deciding := static.trace // This holds the variables that chose the included files.
 		consider := func(b *block, name string, words ...string) {
 			var text string
 			made := static.capture(func() {

@@ -149,7 +149,8 @@ func (p *bodyParser) content(source hcl.Body, spec *blockSpec) *hcl.BodyContent 
 	return content
 }
 
-// nameLackedFeature keeps one of Terragrunt's experiments from being reported as a slip of the pen.
+// nameUnsupportedFeature rewrites the error for one of Terragrunt's experimental
+// features, which would otherwise read like a misspelling.
 func (p *bodyParser) nameUnsupportedFeature(diag *hcl.Diagnostic, spec *blockSpec) {
 	if diag.Subject == nil {
 		return

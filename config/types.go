@@ -10,7 +10,8 @@ import (
 
 // Config is a unit's whole configuration, merged and evaluated.
 type Config struct {
-	// Inputs may hold unknown and marked values. All else is known, but see Hook.Unknown.
+	// Inputs may hold unknown and marked values. Every other field is known, except
+	// where Hook.Unknown or ExtraArguments.Unknown is set.
 	Inputs         map[string]cty.Value
 	Placement      Placement
 	Terraform      Terraform
@@ -21,7 +22,8 @@ type Config struct {
 	Control        Control
 	Errors         Errors
 	PreventDestroy bool
-	// Arguments names the inputs that a TF_VAR_ of the same name does not beat.
+	// Arguments names the inputs that are arguments of a module block. A
+	// TF_VAR_ of the same name does not override them.
 	Arguments []string
 	// Engine is where the engine block is, or nil.
 	Engine *hcl.Range
@@ -35,7 +37,7 @@ type Setting struct {
 	At    hcl.Range
 }
 
-// Placement is what decides a unit's working folder.
+// Placement is what decides the directory where Terraform runs for a unit.
 type Placement struct {
 	Source      Setting
 	DownloadDir string
@@ -138,7 +140,7 @@ type Role struct {
 
 // Control is what can keep a unit from running.
 type Control struct {
-	// Skip is the 0.x attribute.
+	// Skip is the skip attribute of Terragrunt 0.x.
 	Skip    bool
 	Exclude *Exclude
 }

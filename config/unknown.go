@@ -15,7 +15,7 @@ type Unknown struct {
 	// Name is as written: `generate "note".contents`.
 	Name string
 	At   hcl.Range
-	// Needs holds the unknown outputs that it rests on.
+	// Needs holds the unknown outputs that the setting depends on.
 	Needs []OutputRead
 }
 

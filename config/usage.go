@@ -7,8 +7,8 @@ import (
 	"tg/config/environment"
 )
 
-// A usage is what some attributes of an environment refer to, directly or
-// through its locals and dependency blocks. It rests on syntax alone.
+// A usage is what some attributes of an environment refer to, directly or through its
+// locals and dependency blocks. It is found from syntax alone.
 type usage struct {
 	// names holds "local.NAME" and "dependency.NAME".
 	names   map[string]bool
@@ -22,7 +22,8 @@ func (env *envSyntax) repeated(name string) bool {
 
 func (env *envSyntax) follow(u *usage, attr *attribute) {
 	refs, _ := attr.needs()
-	if u.each = u.each || refs.names("each"); refs.names("module") {
+	u.each = u.each || refs.names("each")
+	if refs.names("module") {
 		u.modules = append(u.modules, environment.References(attr.expr, env.repeated)...)
 	}
 	first := func(name string) bool {
@@ -78,32 +79,33 @@ func (env *envSyntax) usageOf(call *moduleCall) *usage {
 	return u
 }
 
-// findBound returns the dependencies that some module uses, and the locals that
-// rest on those, on a module or on each. To evaluate these for every module
-// would make each wait for all, and a module for itself.
+// findPerModuleNames returns the dependencies that some module uses, and the locals that depend
+// on those, on a module or on each. If every module evaluated these, each would wait for the
+// others' dependencies, and a module could wait for itself.
 func (env *envSyntax) findPerModuleNames() map[string]bool {
-	bound := map[string]bool{}
+	perModule := map[string]bool{}
 	for _, b := range env.shared.nested(dependencySpec) {
 		name := "dependency." + b.label
 		for _, call := range env.calls {
-			bound[name] = bound[name] || call.usage().names[name]
+			perModule[name] = perModule[name] || call.usage().names[name]
 		}
 	}
 	var locals []string
 	for _, local := range env.shared.locals() {
 		u := &usage{}
 		env.follow(u, local)
-		if u.each || len(u.modules) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(u.names)), func(name string) bool { return bound[name] }) {
+		if u.each || len(u.modules) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(u.names)), func(name string) bool { return perModule[name] }) {
 			locals = append(locals, local.name)
 		}
 	}
 	for _, name := range locals {
-		bound[name] = true
+		perModule[name] = true
 	}
-	return bound
+	return perModule
 }
 
-// idle reports whether a local or a dependency of this frame is only for other modules.
+// unusedByModule reports whether a local or a dependency of an
+// environment is only for other modules than this one.
 func (f *fileScope) unusedByModule(name string) bool {
 	m := f.instance
 	return m != nil && !m.call.usage().names[name] && !m.env.usage().names[name] && m.env.perModuleNames()[name]

@@ -22,7 +22,8 @@ import (
 // A variable block belongs to its folder, and not to the file's configuration.
 const variableBlock = "variable"
 
-// variablesIn returns the variables that the .hcl and .tf files of a folder declare. The former win.
+// variablesIn returns the variables that the .hcl and .tf files of a directory
+// declare. Where both declare one, the .hcl file counts.
 func (e *Evaluation) variablesIn(dir string) map[string]tfcode.Variable {
 	return e.loader.variables.Get(e.files, dir, func(files *disk.Files) (map[string]tfcode.Variable, bool) {
 		declared := map[string]tfcode.Variable{}
@@ -56,7 +57,8 @@ func (s exprScope) varsValue(w *refTree) cty.Value {
 			s.noteFile(filepath.Join(s.fileBase(), file), ReadAsData)
 		}
 		if value, ok := s.varValue(name, declared[name]); ok {
-			if attrs[name] = value; value.IsWhollyKnown() {
+			attrs[name] = value
+			if value.IsWhollyKnown() {
 				s.trace.add(trace{vars: map[string]cty.Value{name: value}})
 			}
 		}

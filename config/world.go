@@ -40,7 +40,7 @@ type Host interface {
 	Env(ctx context.Context) (util.Env, error)
 	// Run returns a command's stdout.
 	Run(ctx context.Context, command Command) (string, error)
-	// WorkingDir returns the folder where Terraform runs for the unit of e.
+	// WorkingDir returns the directory where Terraform runs for the unit of e.
 	WorkingDir(ctx context.Context, e *Evaluation) (string, error)
 	Decrypt(ctx context.Context, path string) (string, error)
 	Identity(ctx context.Context) (Identity, error)

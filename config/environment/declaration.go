@@ -23,13 +23,13 @@ type declaration struct {
 	// block is nil for a local.
 	block *hclsyntax.Block
 
-	// uses may name what is not declared, such as each.key.
+	// uses holds the names that it refers to. Some have no declaration, such as each.key.
 	uses []use
-	// reads are the uses of modules' values, and waits those in depends_on.
+	// reads are its references to modules' values, and waits are the modules that its depends_on names.
 	reads, waits []Reference
-	// dependsOn holds the lists that waits are in.
+	// dependsOn holds the depends_on lists that the waits come from.
 	dependsOn []*hclsyntax.TupleConsExpr
-	// providers holds the local names of those that it needs installed.
+	// providers holds the local names of the providers that it needs.
 	providers []string
 	nameCalls []hcl.Range
 }
@@ -39,7 +39,7 @@ type use struct {
 	at   hcl.Range
 }
 
-// labelCounts is for the blocks that are known by their labels.
+// labelCounts gives the number of labels for each type of block that is known by its labels.
 var labelCounts = map[string]int{"variable": 1, "output": 1, "provider": 1, "check": 1, "resource": 2, "data": 2, "ephemeral": 2, "action": 2}
 
 func (p *Program) declareFile(file *File) {
@@ -115,7 +115,7 @@ func (p *Program) repeated(module string) bool {
 	return d != nil && (expression(d.block, "for_each") != nil || expression(d.block, "count") != nil)
 }
 
-// analyse finds what a declaration refers to. All must have been declared.
+// analyse finds what a declaration refers to. Call it only once every declaration is known.
 func (p *Program) analyse(d *declaration) {
 	if d.block == nil {
 		p.analyseExpression(d, p.Locals[strings.TrimPrefix(d.name, "local.")])

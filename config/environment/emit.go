@@ -15,8 +15,8 @@ import (
 
 // The outputs that a part has beside its module's. They are in states, so the names cannot change.
 const (
-	// SensitiveOutput says of each other output whether its value is sensitive.
-	// Code cannot tell beforehand, so all are declared so.
+	// SensitiveOutput says of each other output whether its value is sensitive. That cannot be
+	// told from the code, so every output of a part is declared sensitive.
 	SensitiveOutput = "tg_sensitive"
 	wholeOutput     = "tg_outputs"
 	keysOutput      = "tg_keys"
@@ -184,7 +184,8 @@ func (part *Part) exportCode() string {
 			value = part.eachInstance("key, instance", module, fmt.Sprintf("instance[%q]", name))
 		}
 		fmt.Fprintf(&code, "\noutput %q {\n  value     = %s\n  sensitive = true\n}\n", name, value)
-		// Before there was issensitive, nonsensitive failed on a value that is not.
+		// Older versions of Terraform lack issensitive. There, nonsensitive
+		// fails on a value that is not sensitive.
 		fmt.Fprintf(&flags, "    %q = try(issensitive(jsonencode(%s)), can(nonsensitive(jsonencode(%[2]s))))\n", name, value)
 	}
 	fmt.Fprintf(&code, "\noutput %q {\n  value = {\n%s  }\n  sensitive = true\n}\n", SensitiveOutput, flags.String())

@@ -51,7 +51,7 @@ type joiner struct {
 	diags          hcl.Diagnostics
 }
 
-// accept keeps diags, and reports whether there were none.
+// accept records diags, and reports whether there were none.
 func (j *joiner) accept(diags hcl.Diagnostics) bool {
 	j.diags = append(j.diags, diags...)
 	return diags == nil
@@ -119,7 +119,8 @@ func (j *joiner) addLocalsObject(attr *hclsyntax.Attribute) {
 	}
 }
 
-// respell reads `config { … }` in remote_state as `config = { … }`. Next to that, it stays an unexpected block.
+// respell reads `config { … }` in remote_state as `config = { … }`. If the attribute is
+// there too, the block stays, and is reported as unexpected.
 func (j *joiner) respell(body *hclsyntax.Body) {
 	for _, state := range blocksOf(body, "remote_state") {
 		var kept hclsyntax.Blocks

@@ -25,7 +25,8 @@ func (part *Part) UnusedProviders() (unused []Block) {
 	return unused
 }
 
-// FormerNames returns the modules that are gone, and that a moved block leads from into the part.
+// FormerNames returns the names that the part's module had before: each is no longer
+// declared, and a moved block leads from it to the part.
 func (part *Part) FormerNames() (former []Block) {
 	if part.IsRoot() { // Its moved blocks lead to no module that is left.
 		return nil

@@ -25,10 +25,10 @@ type Part struct {
 	program *Program
 	// call is nil in the root part.
 	call *declaration
-	// tree is the local code behind call. seenWhole says that it calls no other.
+	// tree holds the local modules that call leads to. seenWhole says that none of them calls a remote module.
 	tree      []*tfcode.Module
 	seenWhole bool
-	// own is what the part is for, and kept is that with all that it uses.
+	// own holds the declarations whose objects are in the part's state. kept holds those and all that they use.
 	own, kept []*declaration
 	// providers holds the names and the types of the providers that kept and tree use.
 	providers map[string]bool
@@ -56,7 +56,7 @@ func newPart(p *Program, name string, call *declaration) *Part {
 // IsRoot reports whether the part holds what is outside every module.
 func (part *Part) IsRoot() bool { return part.call == nil }
 
-// gather finds all that own needs.
+// gather fills in kept, with every declaration that own needs.
 func (part *Part) gather() {
 	p := part.program
 	part.providers = map[string]bool{}
@@ -96,14 +96,15 @@ func (part *Part) mayInherit(provider *declaration) bool {
 	return true
 }
 
-// needsProvider takes a local name. Modules inherit by source, whatever each calls the provider.
+// needsProvider reports whether the part uses the provider with this local name. Modules
+// inherit a provider by its source, whatever name each gives it.
 func (part *Part) needsProvider(name string) bool {
 	return part.providers[name] || part.providers[part.program.code.ProviderTypes[name]]
 }
 
-// guessProviders returns the default providers that code which tg has not seen
-// may inherit: all but those that need this module first, as a cluster's
-// provider needs the network. After `providers`, only those that wait for nothing.
+// guessProviders returns the default providers that a remote module, whose code tg has not seen, may inherit. It
+// leaves out a provider that needs this module's outputs, as a cluster's provider needs the network. If the call
+// has a providers argument, it leaves out each that needs any module.
 func (part *Part) guessProviders() (guessed []*declaration) {
 	if part.seenWhole {
 		return nil
@@ -205,15 +206,15 @@ func (part *Part) read(other *Part, ref Reference) {
 	}
 }
 
-// Outside returns the files and folders outside the environment's own that the
-// part's code names, and the nearest folder above them all. Its working folder
-// repeats that layout, so that every relative path, and path.module, stays as it was.
+// Outside returns the paths outside the environment's directory that the part's code names, and
+// the nearest directory above them all. The part's cache directory repeats that layout, so that
+// every relative path, and path.module, means what it did.
 func (part *Part) Outside(files *disk.Files) (top string, paths []string) {
 	dir := part.program.folder.Dir
 	top = dir
 	add := func(way string) {
 		path := filepath.Join(dir, way)
-		if !files.Exists(path) && !util.Within(filepath.Dir(path), dir) { // The rest of the name is computed.
+		if !files.Exists(path) && !util.Within(filepath.Dir(path), dir) { // The literal is only the start of a computed name, so take its directory.
 			path = filepath.Dir(path)
 		}
 		if !files.Exists(path) {
@@ -222,7 +223,7 @@ func (part *Part) Outside(files *disk.Files) (top string, paths []string) {
 		if !util.Within(dir, path) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
-		// By the way as it is written, which may go up further than it must.
+		// top must cover the path as it is written, which may go up further than it has to.
 		above := dir
 		for step := range strings.SplitSeq(filepath.ToSlash(filepath.Clean(way)), "/") {
 			if step == ".." { // A clean path has those only at its start.

@@ -32,7 +32,7 @@ type Program struct {
 	code   *tfcode.Module
 	all    []*declaration
 	named  map[string]*declaration
-	// ofKind holds all, by kind.
+	// ofKind holds the same declarations as all, by kind.
 	ofKind map[string][]*declaration
 	// trees holds the local modules that each source leads to.
 	trees map[string][]*tfcode.Module
@@ -108,7 +108,7 @@ func (p *Program) findBackend() {
 	}
 }
 
-// reach returns from, and all that it uses short of other modules.
+// reach returns the given declarations and all that they use, but does not go on through a module block.
 func (p *Program) reach(from ...*declaration) []*declaration {
 	found, seen := slices.Clone(from), map[*declaration]bool{}
 	for _, d := range from {

@@ -67,7 +67,8 @@ func (f *referenceFinder) reference(start *hclsyntax.ScopeTraversalExpr) Referen
 	}
 	steps := f.steps(start)
 	ref.Module, ref.At = tfcode.LiteralText(steps[0]), start.Traversal[:2].SourceRange()
-	if steps = steps[1:]; len(steps) > 0 && f.repeated(ref.Module) {
+	steps = steps[1:]
+	if len(steps) > 0 && f.repeated(ref.Module) {
 		if key := steps[0]; key != nil && f.standsAlone(key) {
 			ref.Key = key
 		}
@@ -88,7 +89,7 @@ func (f *referenceFinder) standsAlone(expr hcl.Expression) bool {
 	return !slices.ContainsFunc(expr.Variables(), func(path hcl.Traversal) bool { return !f.free[path[0].SourceRange()] })
 }
 
-// steps returns the attributes and indexes that follow `module`, each as its key. A splat is nil.
+// steps returns the key of each attribute or index that follows `module`. The key of a splat is nil.
 func (f *referenceFinder) steps(start *hclsyntax.ScopeTraversalExpr) []hcl.Expression {
 	steps := keysOf(start.Traversal[1:])
 	var inner hclsyntax.Expression = start

@@ -72,7 +72,8 @@ func (f folder) render(load templateLoader, template, vars cty.Value) (cty.Value
 	if !diags.HasErrors() && !f.nesting.exceeded {
 		scope := (&hcl.EvalContext{Functions: f.pure}).NewChild()
 		scope.Functions, scope.Variables = f.funcs(), vars.AsValueMap()
-		if diags = missingVariables(expr, scope.Variables); !diags.HasErrors() {
+		diags = missingVariables(expr, scope.Variables)
+		if !diags.HasErrors() {
 			result, diags = expr.Value(scope)
 		} else {
 			secretVars = false // These errors quote the template alone.

@@ -87,7 +87,8 @@ func sourceLine(at hcl.Range) string {
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; number == at.Start.Line {
+		number++
+		if number == at.Start.Line {
 			line = bytes.TrimRight(line, " \t\r\n")
 			if len(line) > maxShownLine {
 				return strings.ToValidUTF8(string(line[:maxShownLine]), "") + " ..."

@@ -112,8 +112,8 @@ type Constraint struct {
 
 // A Reader reads modules. The zero value is ready to use, and safe for concurrent use.
 type Reader struct {
-	// parsed is keyed by a file's name and text, so it cannot go stale, and many
-	// working folders of one module cost one parse.
+	// parsed is keyed by a file's name and text, so it cannot go stale, and a module
+	// that is copied to many cache directories is parsed once.
 	parsed util.Once[fileKey, *Module]
 }
 

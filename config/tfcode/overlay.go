@@ -15,8 +15,8 @@ import (
 	"tg/util/shape"
 )
 
-// unknownCode is unknown during a plan, and of any type. Terraform takes no
-// unknown variable, but it can compute one.
+// unknownCode is an expression that is unknown during a plan, and of any type. Terraform cannot
+// be given an unknown variable, but it can compute an unknown value.
 const unknownCode = "jsondecode(timestamp())"
 
 // holds returns what the variable holds when it is given an input that is not wholly known.
@@ -62,7 +62,8 @@ func unknownLike(value cty.Value, ty cty.Type) cty.Value {
 	return cty.UnknownVal(ty)
 }
 
-// throughJSON returns what is left of a value on its way to a variable of the type want.
+// throughJSON returns a value as a variable of the type want receives it.
+// Inputs are passed as JSON, which loses types.
 func throughJSON(value cty.Value, want cty.Type) cty.Value {
 	switch ty := value.Type(); {
 	case value.IsNull():
@@ -120,8 +121,8 @@ func knownParts(value cty.Value) cty.Value {
 	return cty.TupleVal(items)
 }
 
-// overlay returns code for value, given that ref holds its knownParts. No known
-// value is written out: it may be a secret, and a literal would lose its type.
+// overlay returns an expression that equals value, where ref is an expression that holds knownParts(value). No
+// known value is written out: it may be a secret, and a literal would lose its type.
 func overlay(ref string, value cty.Value, secret bool) string {
 	var parts []string
 	switch ty := value.Type(); {
@@ -158,13 +159,14 @@ func callIf(wanted bool, function, argument string) string {
 	return argument
 }
 
-// unknownOf returns code for an unknown of the same type, with as much of what is known of it as code can say.
+// unknownOf returns an expression for an unknown value of the same type. As far
+// as code can, it keeps what is known about the value.
 func unknownOf(value cty.Value, secret bool) string {
 	ty := value.Type()
 	if ty.HasDynamicTypes() {
 		return unknownCode
 	}
-	// Which element of a list it is, is not known; its type is.
+	// An unknown index into a list gives an unknown value of the elements' type.
 	code := fmt.Sprintf("tolist([%s])[tonumber(%s)]", exampleOf(ty), unknownCode)
 	switch {
 	case !value.Range().DefinitelyNotNull():

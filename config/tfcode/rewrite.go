@@ -32,9 +32,9 @@ type Relocation struct{ Copy, Original string }
 
 type rewriter struct {
 	Relocation
-	// values are what the affected variables hold.
+	// values holds the value of each variable that is not wholly known.
 	values map[string]cty.Value
-	// checks are their validations, as preconditions in each syntax.
+	// checks holds those variables' validations, rewritten as preconditions.
 	checks, jsonChecks []string
 }
 
@@ -110,7 +110,7 @@ func (r *rewriter) file(file *sourceFile) []byte {
 		if !affected {
 			continue
 		}
-		// With nothing to be given, it must need nothing.
+		// No value may be passed to the variable, so its declaration must not require one.
 		if !value.IsKnown() && file.isJSON() {
 			removals = append(removals, blank(variable.body, `{"default": null}`))
 		} else if !value.IsKnown() {
@@ -154,7 +154,8 @@ func (r *rewriter) reachesUnknown(name string, rest hcl.Traversal) bool {
 	return diags.HasErrors() || !part.IsWhollyKnown()
 }
 
-// pathEdits makes abspath name the original folder, and the functions that read files read there.
+// pathEdits rewrites calls of abspath and of the file functions, so that
+// code in the copy sees the original directory.
 func (r *rewriter) pathEdits(expr hclsyntax.Expression) (edits []edit) {
 	back := fmt.Sprintf(", %s, %s)", quote(filepath.ToSlash(r.Copy)), quote(filepath.ToSlash(r.Original)))
 	var closings []edit

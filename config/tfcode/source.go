@@ -34,13 +34,14 @@ type span struct{ start, end int }
 
 func spanOf(at hcl.Range) span { return span{at.Start.Byte, at.End.Byte} }
 
-// A site is one expression: an attribute, or a string in JSON.
+// A site is one expression of the code: an attribute, or a string in JSON.
 type site struct {
 	// path is the types and labels of the blocks around it, then its name.
 	path        []string
 	expr        hclsyntax.Expression
 	first, last int // lines
-	// In JSON, the ranges of expr are in template, which the file spells at quoted.
+	// For a string in JSON, template is its decoded text, and quoted is where the file
+	// has it. The ranges of expr are positions in template.
 	template string
 	quoted   span
 }
@@ -121,7 +122,8 @@ func (f *sourceFile) readBody(path []string, body *hclsyntax.Body) {
 	}
 }
 
-// addSite leaves out what only looks like an expression.
+// addSite records an expression, unless it cannot refer to a value, as a
+// variable's type and ignore_changes cannot.
 func (f *sourceFile) addSite(s site) {
 	isDeclaration := s.path[0] == "variable" && (len(s.path) < 3 || s.path[2] != "validation")
 	if i := slices.Index(s.path, "ignore_changes"); isDeclaration || i > 0 && s.path[i-1] == "lifecycle" {

@@ -9,7 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// A site is the place of an expression, which decides what its functions mean.
+// An exprScope is the place of an expression, which decides what its functions mean.
 type exprScope struct {
 	*fileScope
 	// inInclude is set in an include block, which is evaluated before any include is known.
@@ -26,7 +26,8 @@ func (f *fileScope) value(attr *attribute, at exprScope) cty.Value {
 	m := f.cacheOf(attr)
 	f.once(m, attr.expr.Range(), func() {
 		refs, calls := attr.needs()
-		if m.value = at.evaluate(attr.expr, refs, calls); attr.then != nil {
+		m.value = at.evaluate(attr.expr, refs, calls)
+		if attr.then != nil {
 			m.value = attr.then(at, m.value)
 		}
 	})
@@ -109,9 +110,9 @@ func (f *fileScope) localsValue(w *refTree) cty.Value {
 	return cty.ObjectVal(attrs)
 }
 
-// local returns the wanted parts of a local. One that only stands for another
-// name, or for a file that it reads, passes the want on: of
-// read_terragrunt_config(…).locals.region, only that local is evaluated.
+// local returns the parts of a local that w refers to. If the local is only a reference, or a
+// call of read_terragrunt_config, then w is passed on to what it stands for: of
+// read_terragrunt_config(…).locals.region, only that one local is evaluated.
 func (f *fileScope) local(attr *attribute, w *refTree) cty.Value {
 	here := exprScope{fileScope: f}
 	var project func() cty.Value

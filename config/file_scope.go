@@ -22,26 +22,27 @@ const (
 	maxChain = 1000
 )
 
-// A frame is one file, as evaluated for one unit.
+// A fileScope is one file as it is evaluated for one unit. Its syntax is shared, and its values are not.
 type fileScope struct {
 	*Evaluation
 	doc *body
-	// root is the frame of the unit's own file, or of a file that
-	// read_terragrunt_config reads: that acts as a unit at its own place.
+	// root is the scope of the unit's own file, or of a file that read_terragrunt_config reads.
+	// Such a file is evaluated as if it were a unit in its own directory.
 	root *fileScope
-	// path and dir are the root's: its identity, and the base of Terragrunt's functions.
+	// path and dir are the Unit.Path and Unit.Dir of the root. Terragrunt's functions start from them.
 	path, dir string
 	// includer is nil in a root.
 	includer *fileScope
 	// unmerged says that the includer takes nothing from this file.
 	unmerged bool
 	via      []hcl.Range
-	// member is set in the top frame of a module, whose doc is what the environment shares.
+	// instance is set in the top scope of an environment's module. doc then
+	// holds what stands outside the module blocks.
 	instance *moduleInstance
 
 	values   map[*attribute]*cachedValue
 	includes []*include
-	// auto is the frame of a unit's terragrunt.autoinclude.hcl, once it is merged.
+	// auto is the scope of a unit's terragrunt.autoinclude.hcl, once it is merged.
 	auto      *fileScope
 	merge     cachedValue
 	tree      *block
@@ -63,7 +64,7 @@ type include struct {
 	syntax   *body
 	strategy mergeStrategy
 	exposed  bool
-	// frame is nil until the include is resolved, and if that failed.
+	// scope is nil until the include is resolved, and stays nil if that fails.
 	scope *fileScope
 }
 
@@ -79,7 +80,7 @@ func (e *Evaluation) newUnitScope(doc *body, m *moduleInstance) *fileScope {
 	return f
 }
 
-// layers returns the bodies that are evaluated in this frame. A later one wins.
+// layers returns the bodies that are evaluated in this scope. A later one overrides an earlier one.
 func (f *fileScope) layers() []*body {
 	if f.instance == nil {
 		return []*body{f.doc}
@@ -116,8 +117,8 @@ func (f *fileScope) report(diag *hcl.Diagnostic) {
 	f.trace.add(trace{problems: []hclfile.Problem{{Diagnostic: diag, Via: f.via}}})
 }
 
-// adopt reports the problems of another file, which f names at the given place, if any.
-// It reports false if err is not about a file's text.
+// adopt reports the problems of another file as reached from the given place, which may be empty.
+// It returns false, and reports nothing, if err is not an *hclfile.Error.
 func (f *fileScope) adopt(err error, at hcl.Range) bool {
 	inner, ok := errors.AsType[*hclfile.Error](err)
 	if !ok {
@@ -234,7 +235,7 @@ func (f *fileScope) shared(spec *blockSpec) []*block {
 	return blocks
 }
 
-// eachFrame visits f and every file that it merges or exposes.
+// eachFile visits f and every file that it merges or exposes.
 func (f *fileScope) eachFile(visit func(*fileScope)) {
 	visit(f)
 	for _, inc := range f.includes {
@@ -247,8 +248,8 @@ func (f *fileScope) eachFile(visit func(*fileScope)) {
 	}
 }
 
-// forceLocals evaluates every local, used or not, as Terragrunt does: one may
-// be there for its side effect. An unused local is no use of an output.
+// forceLocals evaluates every local, used or not, as Terragrunt does: one may be there for its side
+// effect. Outputs that only an unused local reads are not recorded as read.
 func (f *fileScope) forceLocals() {
 	f.eachFile(func(file *fileScope) {
 		forced := f.capture(func() {
