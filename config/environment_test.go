@@ -47,6 +47,8 @@ func TestModuleBlocks(t *testing.T) {
 		{module(local, `for_each = sensitive({ a = 1 })`), "cannot be sensitive"},
 		{module(local, `for_each = module.n.names`) + `module "n" { source = "./x" }`, "before any state is read"},
 		{module(local, `for_each = { api = 1 }`) + "module \"n\" {\n v = module.m[\"apj\"].id\n}", `Did you mean "api"?`},
+		{strings.ReplaceAll("# comment\n"+module(local), "\n", "\r"), "env.hcl ends its lines with CR alone"},
+		{strings.Join(strings.Split(module(local), ""), "\x00"), "env.hcl holds NUL bytes"},
 		{module(local, "count = 2"), "use for_each"},
 		{module(local, `depends_on = ["vpc"]`), "Invalid depends_on"},
 		{module(local, "v = each.key"), "Only a module with for_each"},

@@ -42,14 +42,23 @@ func ReadText(path string) ([]byte, error) {
 	return text, nil
 }
 
+// A TextError says that a file was saved in a form that tg does not read.
+type TextError struct {
+	Name, Problem string
+	// Text is what the file holds, decoded.
+	Text []byte
+}
+
+func (e *TextError) Error() string { return e.Name + " " + e.Problem }
+
 // CheckText refuses decoded text that a parser would misread, or quote unreadably in its error.
 func CheckText(name string, text []byte) error {
 	if bytes.IndexByte(text, 0) >= 0 {
-		return fmt.Errorf("%s holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8", name)
+		return &TextError{name, "holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8", text}
 	}
 	// To a parser such a file is one line, so a comment at its start would hide all the rest.
 	if inner := bytes.TrimSpace(text); bytes.IndexByte(inner, '\n') < 0 && bytes.IndexByte(inner, '\r') >= 0 {
-		return fmt.Errorf("%s ends its lines with CR alone; save it with LF or CRLF line ends", name)
+		return &TextError{name, "ends its lines with CR alone; save it with LF or CRLF line ends", text}
 	}
 	return nil
 }

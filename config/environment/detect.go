@@ -5,6 +5,7 @@ package environment
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"tg/config/disk"
 	"tg/config/hclfile"
 	"tg/config/tfcode"
+	"tg/util"
 )
 
 const (
@@ -98,6 +100,11 @@ func readFolder(files *disk.Files, dir string, names []string, chosen func(name 
 		var err error
 		if file.Text, err = files.Text(file.Path); err != nil {
 			file.Diags = hcl.Diagnostics{hclfile.Errorf(file.Start(), "Cannot read the file", "%s.", err)}
+		}
+		// An environment that was saved in the wrong form must still be detected. Otherwise
+		// its units would be left out in silence, and nothing would report Diags.
+		if refused, ok := errors.AsType[*util.TextError](err); ok {
+			file.Text = []byte(strings.NewReplacer("\x00", "", "\r", "\n").Replace(string(refused.Text)))
 		}
 		folder.Files = append(folder.Files, file)
 	}

@@ -1,17 +1,82 @@
 package funcs
 
 import (
+	"regexp"
+	"runtime"
+	"slices"
 	"testing"
 
+	"github.com/zclconf/go-cty/cty/function"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
-// The values are what the console of Terraform 1.15.5 gives or, for its three own
+// A valueCase is an expression with its value as JSON.
+type valueCase struct{ expr, json string }
+
+// fails stands for the value of an expression that must give an error.
+const fails = ""
+
+// terraformValues are what the console of Terraform 1.15.5 gives or, for its three own
 // functions, that of OpenTofu 1.11.5.
-func TestValuesAreTerraforms(t *testing.T) {
-	const fails = ""
-	funcs := Pure()
-	for _, tt := range []struct{ expr, json string }{
+func terraformValues() []valueCase {
+	return []valueCase{
+		{`abs(-2)`, `2`},
+		{`length(bcrypt("a", 4))`, `60`},
+		{`ceil(1.2)`, `2`},
+		{`chomp("a\r\n")`, `"a"`},
+		{`chunklist([1, 2, 3], 2)`, `[[1,2],[3]]`},
+		{`coalescelist([], [1])`, `[1]`},
+		{`compact(["a", "", null])`, `["a"]`},
+		{`concat([1], [2])`, `[1,2]`},
+		{`contains(["a"], "b")`, `false`},
+		{`csvdecode("a,b\n1,2")`, `[{"a":"1","b":"2"}]`},
+		{`distinct([1, 1, 2])`, `[1,2]`},
+		{`flatten([[1], [[2]]])`, `[1,2]`},
+		{`floor(1.8)`, `1`},
+		{`format("%03d-%s", 7, "a")`, `"007-a"`},
+		{`formatdate("DD MMM YYYY", "2024-02-29T00:00:00Z")`, `"29 Feb 2024"`},
+		{`formatlist("%s!", ["a", "b"])`, `["a!","b!"]`},
+		{`indent(2, "a\nb")`, `"a\n  b"`},
+		{`join("-", ["a", "b"])`, `"a-b"`},
+		{`jsondecode("{\"a\": [1]}")`, `{"a":[1]}`},
+		{`jsonencode({ a = [1] })`, `"{\"a\":[1]}"`},
+		{`keys({ b = 1, a = 2 })`, `["a","b"]`},
+		{`log(8, 2)`, `3`},
+		{`lower("Ab")`, `"ab"`},
+		{`max(1, 3, 2)`, `3`},
+		{`min(2, 1, 3)`, `1`},
+		{`parseint("ff", 16)`, `255`},
+		{`pow(2, 5)`, `32`},
+		{`range(1, 7, 2)`, `[1,3,5]`},
+		{`regex("[0-9]+", "a12b3")`, `"12"`},
+		{`regexall("[0-9]+", "a12b3")`, `["12","3"]`},
+		{`setintersection([1, 2], [2, 3])`, `[2]`},
+		{`setproduct([1, 2], ["a"])`, `[[1,"a"],[2,"a"]]`},
+		{`setsubtract([1, 2], [2, 3])`, `[1]`},
+		{`setunion([1, 2], [2, 3])`, `[1,2,3]`},
+		{`signum(-4)`, `-1`},
+		{`slice([1, 2, 3], 1, 2)`, `[2]`},
+		{`sort(["b", "10", "9"])`, `["10","9","b"]`},
+		{`split(",", "a,,b")`, `["a","","b"]`},
+		{`strrev("abc")`, `"cba"`},
+		{`substr("hello", 1, 3)`, `"ell"`},
+		{`timeadd("2024-02-28T00:00:00Z", "24h")`, `"2024-02-29T00:00:00Z"`},
+		{`timecmp(timestamp(), "2024-01-01T00:00:00Z")`, `1`},
+		{`title("a cat")`, `"A Cat"`},
+		{`tobool("true")`, `true`},
+		{`trim("?a!", "!?")`, `"a"`},
+		{`trimprefix("aab", "a")`, `"ab"`},
+		{`trimspace(" a\n")`, `"a"`},
+		{`trimsuffix("abb", "b")`, `"ab"`},
+		{`upper("aB")`, `"AB"`},
+		{`[length(uuid()), uuid() == uuid()]`, `[36,false]`},
+		{`uuidv5("dns", "example.com")`, `"cfbff0d1-9375-5685-968c-48ce8b15ae17"`},
+		{`values({ b = 1, a = 2 })`, `[2,1]`},
+		{`yamldecode("a: [1, x]")`, `{"a":[1,"x"]}`},
+		{`yamlencode({ a = [1] })`, `"\"a\":\n- 1\n"`},
+		{`zipmap(["a", "b"], [1, 2])`, `{"a":1,"b":2}`},
+		{`try({}.a, 2)`, `2`},
+		{`[can({}.a), can(1)]`, `[false,true]`},
 		{`alltrue([])`, `true`},
 		{`alltrue(["true", true])`, `true`},
 		{`alltrue([true, null])`, `false`},
@@ -127,7 +192,40 @@ func TestValuesAreTerraforms(t *testing.T) {
 		{`[cidrcontains("10.0.0.0/8", "10.2.3.4"), cidrcontains("10.0.0.0/8", "10.2.0.0/16"), cidrcontains("10.0.0.0/16", "10.0.0.0/8")]`, `[true,true,false]`},
 		{`cidrcontains("fd00::/8", "fe00::1")`, `false`},
 		{`cidrcontains("10.0.0.0/8", "fd00::1")`, fails},
-	} {
+		{`defaults({}, {})`, fails},
+	}
+}
+
+func terragruntValues() []valueCase {
+	return []valueCase{
+		{`constraint_check("1.2.5", "~> 1.2.0")`, `true`},
+		{`deep_merge({ a = { b = 1 } }, { a = { c = 2 } })`, `{"a":{"b":1,"c":2}}`},
+		{`get_default_retryable_errors()[0]`, `"(?s).*Failed to load state.*tcp.*timeout.*"`},
+		{`get_platform()`, `"` + runtime.GOOS + `"`},
+		{`get_terraform_commands_that_need_input()`, `["apply","import","init","plan","refresh"]`},
+		{`get_terraform_commands_that_need_locking()`, `["apply","destroy","import","plan","refresh","taint","untaint"]`},
+		{`get_terraform_commands_that_need_parallelism()`, `["apply","plan","destroy"]`},
+		{`get_terraform_commands_that_need_vars()`, `["apply","console","destroy","import","plan","push","refresh"]`},
+	}
+}
+
+// The functions of Files are covered in the package config, which binds them.
+func TestEveryPureFunctionHasAValue(t *testing.T) {
+	cases := slices.Concat(terraformValues(), terragruntValues())
+	for name := range Pure() {
+		if name == "rsadecrypt" { // It needs a key, which TestRSADecryptTakesAnOpenSSHKey makes.
+			continue
+		}
+		call, isRetired := regexp.MustCompile(`\b`+name+`\(`), retiredFuncs()[name] != function.Function{}
+		if !slices.ContainsFunc(cases, func(c valueCase) bool { return call.MatchString(c.expr) && (c.json != fails || isRetired) }) {
+			t.Errorf("no case asserts a value of %s", name)
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	funcs := Pure()
+	for _, tt := range slices.Concat(terraformValues(), terragruntValues()) {
 		v, err := evaluate(funcs, tt.expr)
 		var got []byte
 		if err == nil {
