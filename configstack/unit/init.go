@@ -27,8 +27,7 @@ func (s *Session) backendArgs() (args []string, file []byte) {
 
 // Init runs `terraform init` if anything that it depends on has changed since the last one.
 func (s *Session) Init(ctx context.Context) error {
-	last := readInitRecord(s.dataDir())
-	current, err := s.currentInit()
+	last, current, err := s.initRecords()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -28,7 +29,7 @@ const (
 )
 
 // An initRecord says what the last init that succeeded depended on. It lies in
-// .terraform, so it goes when that does. A record of another version means one more init.
+// .terraform, so it goes when that does.
 type initRecord struct {
 	Version int `json:"version"`
 	// Digest covers all that init acts on.
@@ -45,13 +46,27 @@ type initRecord struct {
 
 func (s *Session) dataDir() string { return state.DataDir(s.Place.Dir, s.env.settings()) }
 
-// readInitRecord returns the zero value if there is no record that this tg can go by.
-func readInitRecord(dataDir string) (record initRecord) {
-	text, err := os.ReadFile(filepath.Join(dataDir, initRecordName))
-	if err != nil || json.Unmarshal(text, &record) != nil || record.Version != initRecordVersion {
-		return initRecord{}
+// readInitRecord returns the zero value for a record that is missing or damaged, which means one more init.
+func readInitRecord(dataDir string) (record initRecord, err error) {
+	path := filepath.Join(dataDir, initRecordName)
+	text, _ := os.ReadFile(path)
+	err = json.Unmarshal(text, &record) // It sets the version even if another field has a new type.
+	switch {
+	case record.Version > initRecordVersion:
+		return initRecord{}, fmt.Errorf("%s has format %d, and this tg knows format %d. Use a newer tg, or remove that file.", path, record.Version, initRecordVersion)
+	case err != nil || record.Version != initRecordVersion:
+		return initRecord{}, nil
 	}
-	return record
+	return record, nil
+}
+
+// initRecords returns the record of the last init, and the one that an init would leave now.
+func (s *Session) initRecords() (last, current initRecord, err error) {
+	if last, err = readInitRecord(s.dataDir()); err != nil {
+		return last, current, err
+	}
+	current, err = s.currentInit()
+	return last, current, err
 }
 
 func (s *Session) currentInit() (initRecord, error) {

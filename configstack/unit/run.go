@@ -17,12 +17,12 @@ const exitChanges = 2
 // Run runs the session's command: init if it is needed, then Terraform between its hooks.
 func (s *Session) Run(ctx context.Context) (graph.Outcome, error) {
 	if s.Command.Name == "init" {
-		current, err := s.currentInit()
+		last, current, err := s.initRecords()
 		if err != nil {
 			return graph.Outcome{}, err
 		}
 		return s.rules.retryOrIgnore(ctx, func() error {
-			return s.runInit(ctx, s.Place.WithOwnFiles(s.Command), s.Streams, readInitRecord(s.dataDir()), current)
+			return s.runInit(ctx, s.Place.WithOwnFiles(s.Command), s.Streams, last, current)
 		})
 	}
 	return s.Around(ctx, s.Command, func(command terraform.Command) error {
