@@ -34,7 +34,7 @@ type CI struct {
 	Fold bool
 }
 
-// DetectCI reads the variables that the services set. dir is the working folder.
+// DetectCI reads the variables that the services set. dir is the working directory.
 func DetectCI(env util.Env, dir string) CI {
 	switch {
 	case env.Get("GITHUB_ACTIONS") == "true":

@@ -45,7 +45,7 @@ func (t *Terminal) Error(err error) {
 
 func (t *Terminal) prefix(name string) string { return t.paint(cyan, "["+name+"]") + " " }
 
-// shorten makes the paths in a message start from the working folder.
+// shorten makes the paths in a message start from the working directory.
 func (t *Terminal) shorten(message string) string {
 	dir := t.settings.WorkingDir
 	if t.settings.AbsolutePaths || dir == "" || filepath.Dir(dir) == dir {

@@ -34,7 +34,7 @@ func (m Module) Matches(words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) })
 }
 
-// Configured returns the catalog block of the nearest root file. Its local sources start from the working folder.
+// Configured returns the catalog block of the nearest root file. Its local sources start from the working directory.
 func Configured(ctx context.Context, evaluator *eval.Evaluator, rootFile string) (config.Catalog, error) {
 	file, found := util.FindUpward(evaluator.WorkingDir, cmp.Or(rootFile, rootFileAbove(evaluator.WorkingDir), config.FileName))
 	if !found {

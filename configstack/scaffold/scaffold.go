@@ -21,7 +21,7 @@ import (
 	"tg/util"
 )
 
-// A Request describes the unit to write. Relative sources start from the evaluator's working folder.
+// A Request describes the unit to write. Relative sources start from the evaluator's working directory.
 type Request struct {
 	Module string
 	// Template is a source, or "" for the module's .boilerplate folder, else DefaultTemplate, else tg's own.

@@ -57,7 +57,9 @@ func OpenCache(root string) (*Cache, error) {
 		return nil, err
 	}
 	// A manifest that a power cut left empty counts as none: everything is copied again.
-	if f.foreign = json.Unmarshal(text, &f.manifest) != nil && f.manifest.Version <= manifestVersion; f.foreign {
+	err = json.Unmarshal(text, &f.manifest) // It sets the version even if another field has a new type.
+	f.foreign = err != nil && f.manifest.Version <= manifestVersion
+	if f.foreign {
 		f.manifest = manifest{Version: manifestVersion}
 	}
 	if f.manifest.Version != manifestVersion {
