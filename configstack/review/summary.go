@@ -41,6 +41,8 @@ type Summary struct {
 	// over several machines and one part was not copied here.
 	Missing  int
 	Retained []Retained
+	// Limits are sentences on what the plan does not cover, and on what its apply will let pass.
+	Limits []string
 }
 
 // A Retained is a unit that was removed from the configuration, and that the plan does not destroy.
@@ -79,6 +81,8 @@ type Unit struct {
 	Upstream []Upstream `json:"upstream,omitempty"`
 	Inputs   []Input    `json:"inputs,omitempty"`
 	Reason   string     `json:"reason,omitempty"`
+	// NotApplied says why an apply will leave this unit out, such as "prevent_destroy".
+	NotApplied string `json:"not_applied,omitempty"`
 }
 
 // A Change is what happens to one object.
@@ -231,7 +235,7 @@ func (s *Summary) Caveats() (caveats []string) {
 	if n := count[Mocked] + count[Stale]; n > 0 {
 		caveats = append(caveats, fmt.Sprintf("%d unit(s) were planned against mocks or outputs that are about to change. Use --propagate for the true plan.", n))
 	}
-	return caveats
+	return append(caveats, s.Limits...)
 }
 
 // ListOf names changes for a message.
