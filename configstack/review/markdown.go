@@ -82,7 +82,7 @@ func markdownPage(summary *Summary, busy, quiet []Unit, level detail, cut string
 			cell(counts.Add, ""), cell(counts.Change, ""), cell(counts.Replace, "**"), cell(counts.Destroy, "**"), MarkdownText(unit.Why()))
 	}
 	for _, unit := range busy {
-		if lines := diffLines(unit, level); len(lines) > 0 {
+		if lines := unitLines(unit, level); len(lines) > 0 {
 			open := ""
 			if slices.ContainsFunc(unit.Changes, Change.Loses) {
 				open = " open"
@@ -109,7 +109,7 @@ func cell(count int, emphasis string) string {
 	return fmt.Sprint(emphasis, count, emphasis)
 }
 
-func diffLines(unit Unit, level detail) (lines []string) {
+func unitLines(unit Unit, level detail) (lines []string) {
 	for _, change := range unit.Changes {
 		if level == tableOnly || level == withLosses && !change.Loses() {
 			continue

@@ -121,9 +121,7 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 	}
 	r.Detailed = true
 	r.Changes, r.Outputs = nil, map[string]Output{}
-	r.Unit.Changes, r.Unit.Outputs = nil, nil
 	for _, change := range plan.Changes {
-		r.Unit.Changes = append(r.Unit.Changes, describe(change, secrets))
 		r.Changes = append(r.Changes, reviewedChangeOf(change))
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
@@ -131,10 +129,8 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 		sensitive := planned.Sensitive || secrets.inValue(planned.After) || secrets.inValue(planned.Before)
 		output := Output{valueOf(planned.Before), valueOf(planned.After), sensitive}
 		r.Outputs[name] = output
-		if change := output.Change(); change != "" {
-			r.Unit.Outputs = append(r.Unit.Outputs, OutputChange{name, change})
-		}
 	}
+	r.Unit.describe(plan, terraform.Command{}.With(r.Options...).Is("refresh-only"), secrets)
 }
 
 // decodeVersioned checks the version before it decodes the rest, so that a newer format is not reported as damage.

@@ -7,32 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"tg/shell/terraform"
 )
-
-// A Status is how far a unit's plan can be trusted.
-type Status string
-
-// The statuses. Mocked and Stale occur only without propagation.
-const (
-	Exact     Status = "exact"
-	Previewed Status = "previewed"
-	Deferred  Status = "deferred"
-	Failed    Status = "failed"
-	Skipped   Status = "skipped"
-	Mocked    Status = "mocked"
-	Stale     Status = "stale"
-)
-
-// statuses lists them all, in the order in which they are shown.
-func statuses() []Status { return []Status{Exact, Previewed, Deferred, Mocked, Stale, Failed, Skipped} }
-
-// Planned reports whether Terraform made a plan.
-func (s Status) Planned() bool { return s != Deferred && !s.Broken() }
-
-// Broken reports whether the unit's plan failed, or was skipped because of another failure.
-func (s Status) Broken() bool { return s == Failed || s == Skipped }
 
 // A Summary is a stack's plan, by group and then by path. It holds no sensitive value.
 type Summary struct {
@@ -64,11 +39,21 @@ func NewSummary(records []*Record) *Summary {
 
 // A Unit is one unit's part of a summary.
 type Unit struct {
-	Path    string   `json:"path"`
-	Group   int      `json:"group"`
-	Status  Status   `json:"status"`
-	Destroy bool     `json:"destroy,omitempty"`
+	// Path is the unit's folder, from the working directory.
+	Path string `json:"path"`
+	// Group is the unit's place in the order of the run, counted from 1.
+	Group int `json:"group"`
+	// Status is how far the unit's plan can be trusted.
+	Status Status `json:"status"`
+	// Destroy is set for a plan to destroy.
+	Destroy bool `json:"destroy,omitempty"`
+	// Changes are what the apply will do to objects, in Terraform's order.
 	Changes []Change `json:"changes"`
+	// Drift is what has happened to objects outside Terraform, where it bears on this plan. Its
+	// actions are Update and Delete, and are in the past: Change.DriftText has the words for them.
+	Drift []Change `json:"drift,omitempty"`
+	// Invocations are the action blocks that the apply will run.
+	Invocations []Invocation `json:"invocations,omitempty"`
 	// RemovedSince is set for a unit that is destroyed because its configuration
 	// was removed. It names a commit that still has the unit.
 	RemovedSince string `json:"removed_since,omitempty"`
@@ -76,39 +61,51 @@ type Unit struct {
 	Needs []string `json:"dependencies,omitempty"`
 	// Outputs are this unit's outputs that change.
 	Outputs []OutputChange `json:"outputs,omitempty"`
-	// Upstream lists the outputs of other units that this unit reads and that
-	// change. Inputs says which of its inputs they reach.
+	// Upstream lists the outputs of other units that this unit reads and that change.
 	Upstream []Upstream `json:"upstream,omitempty"`
-	Inputs   []Input    `json:"inputs,omitempty"`
-	Reason   string     `json:"reason,omitempty"`
+	// Inputs says which of the unit's inputs the changes in Upstream reach.
+	Inputs []Input `json:"inputs,omitempty"`
+	// Reason says in one line why the unit has its status. It is "" for Exact and Previewed.
+	Reason string `json:"reason,omitempty"`
+	// Failure has the messages of a Failed unit. It may be nil.
+	Failure *Failure `json:"failure,omitempty"`
+	// Behind names the failed units that a Skipped unit waits for, directly or through others.
+	Behind []string `json:"behind,omitempty"`
 	// NotApplied says why an apply will leave this unit out, such as "prevent_destroy".
 	NotApplied string `json:"not_applied,omitempty"`
 }
 
-// A Change is what happens to one object.
-type Change struct {
-	Address string           `json:"address"`
-	Action  terraform.Action `json:"action"`
-	// From is the address that it moves from.
-	From string `json:"from,omitempty"`
-	// Note says why the change may not be as shown.
-	Note       string       `json:"note,omitempty"`
-	Attributes []Difference `json:"attributes,omitempty"`
+// A Failure is why a unit has no plan.
+type Failure struct {
+	// Problems are the errors, with the first cause first.
+	Problems []Problem `json:"problems"`
+	// Advice says in a sentence or two what to do.
+	Advice string `json:"advice"`
 }
 
-func (c Change) String() string {
-	text := string(c.Action) + " " + c.Address
-	if c.From != "" {
-		text += " (from " + c.From + ")"
+// A Problem is one error.
+type Problem struct {
+	// Summary is the error's headline.
+	Summary string `json:"summary"`
+	// Detail is its message, which may have several lines, or be "".
+	Detail string `json:"detail,omitempty"`
+	// Address is the resource that it is about, or "".
+	Address string `json:"address,omitempty"`
+	// Place is FILE:LINE, or "". The file is the user's own where there is one, and not its copy in the cache.
+	Place string `json:"place,omitempty"`
+}
+
+// String returns the headline with the resource and the place.
+func (p Problem) String() string {
+	text := p.Summary
+	if p.Address != "" {
+		text += " in " + p.Address
 	}
-	if c.Note != "" {
-		text += " (" + c.Note + ")"
+	if p.Place != "" {
+		text += " at " + p.Place
 	}
 	return text
 }
-
-// Loses reports whether the change destroys an object.
-func (c Change) Loses() bool { return c.Action == terraform.Replace || c.Action == terraform.Delete }
 
 // A ValueChange says what happens to an output.
 type ValueChange string
@@ -123,8 +120,12 @@ const (
 
 // An OutputChange is one of a unit's own outputs.
 type OutputChange struct {
-	Name   string      `json:"name"`
+	// Name is the output's name.
+	Name string `json:"name"`
+	// Change is what happens to it.
 	Change ValueChange `json:"change"`
+	// Values are the parts that change. Their paths begin with Name.
+	Values []Difference `json:"values,omitempty"`
 }
 
 // AllOutputs replaces the output's name in an Upstream when not even the names of the unit's outputs are known.
@@ -150,41 +151,23 @@ type Input struct {
 	Upstream []Upstream `json:"upstream"`
 }
 
-// Counts are a plan's actions. Other is reads, imports, moves and forgotten objects.
-type Counts struct{ Add, Change, Replace, Destroy, Other int }
-
-// Count adds up the changes of some units.
-func Count(units ...Unit) (counts Counts) {
-	for _, unit := range units {
-		for _, change := range unit.Changes {
-			switch change.Action {
-			case terraform.Create:
-				counts.Add++
-			case terraform.Update:
-				counts.Change++
-			case terraform.Replace:
-				counts.Replace++
-			case terraform.Delete:
-				counts.Destroy++
-			default:
-				counts.Other++
-			}
-		}
-	}
-	return counts
-}
-
-func (c Counts) String() string {
-	text := fmt.Sprintf("%d to add, %d to change, %d to replace, %d to destroy", c.Add, c.Change, c.Replace, c.Destroy)
-	if c.Other > 0 {
-		text += fmt.Sprintf(", %d to read, import, move or forget", c.Other)
-	}
-	return text
-}
-
 // Quiet reports whether there is surely nothing to do in the unit.
 func (u Unit) Quiet() bool {
-	return (u.Status == Exact || u.Status == Previewed) && len(u.Changes) == 0 && len(u.Outputs) == 0
+	return (u.Status == Exact || u.Status == Previewed) && len(u.Changes)+len(u.Outputs)+len(u.Drift)+len(u.Invocations) == 0
+}
+
+// Outlook says in a sentence what an apply will do in the unit. It is "" where that is just the changes that are listed.
+func (u Unit) Outlook() string {
+	switch {
+	case u.NotApplied != "":
+		return "The apply leaves this unit out (" + u.NotApplied + ")."
+	case u.Status == Deferred:
+		return "The apply plans this unit after its dependencies. If it has changes then, the apply shows them and asks. " +
+			"With no one to ask it stops there, unless --apply-deferred is given."
+	case len(u.Behind) > 0:
+		return "Fix " + strings.Join(u.Behind, " and ") + ", then plan again."
+	}
+	return ""
 }
 
 // Why explains the unit's status in one line.

@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +20,13 @@ func TestSecretsAreHiddenWhereverTheyAreCopied(t *testing.T) {
 		})
 	}
 	record, _ := stored(t, &terraform.Plan{Changes: []terraform.Change{
-		{Address: "x.y", Action: terraform.Replace, Before: values("old\"pass", "s"), After: values("new\"pass", "m"), Forcing: []string{"size"}},
+		{Address: "x.y", Action: terraform.Replace, Before: values("old\"pass", "s"), After: values("new\"pass", "m"), Forcing: []cty.Path{cty.IndexStringPath("size")}},
 	}})
-	want := []Difference{{"copy.url", hiddenText, hiddenText, false}, {"password", hiddenText, hiddenText, false}, {"size", `"s"`, `"m"`, true}}
-	if got := record.Unit.Changes[0].Attributes; !slices.Equal(got, want) {
+	want := []Difference{
+		{Path: "copy.url", Before: hiddenText, After: hiddenText}, {Path: "password", Before: hiddenText, After: hiddenText},
+		{Path: "size", Before: `"s"`, After: `"m"`, Forces: true},
+	}
+	if got := record.Unit.Changes[0].Attributes; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -53,7 +57,7 @@ func TestSecretIsHiddenAsAKey(t *testing.T) {
 		"users":    cty.TupleVal([]cty.Value{object(secret, cty.True)}),
 	})
 	record, _ := stored(t, &terraform.Plan{Changes: []terraform.Change{{Address: "x.y", Action: terraform.Create, Before: cty.EmptyObjectVal, After: after}}})
-	if got, want := record.Unit.Changes[0].Attributes[1].After, `[{"(sensitive)" = true}]`; got != want {
+	if got, want := record.Unit.Changes[0].Attributes[1].String(), `users[0]["(sensitive)"] = true`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

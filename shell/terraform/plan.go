@@ -31,7 +31,28 @@ type Plan struct {
 	// Changes leaves out the objects that stay as they are.
 	Changes []Change
 	Outputs map[string]Output
+	// Drift holds all that has happened to objects outside Terraform: Update or Delete. In a
+	// refresh-only plan, it also holds a NoOp for each object that is only moved.
+	Drift []Change
+	// Relevant holds, by address, the attributes that may have led to the plan's changes.
+	// An empty path stands for the whole object.
+	Relevant map[string][]cty.Path
+	// Invocations are the actions that the apply will invoke.
+	Invocations []Invocation
 }
+
+// An Invocation is one run of an action block.
+type Invocation struct {
+	Address string
+	// Trigger is the resource and the event that set it off, as in "aws_instance.web after_create".
+	// It is "" for an action that -invoke names.
+	Trigger string
+	// Config may hold unknown values, and its sensitive parts have the mark Sensitive.
+	Config cty.Value
+}
+
+// A Reason is Terraform's keyword for why it chose an action, such as "replace_because_tainted".
+type Reason = tfjson.ActionReason
 
 // A Change is what happens to one object.
 type Change struct {
@@ -43,12 +64,21 @@ type Change struct {
 	// Action is NoOp for an object that is only moved or imported.
 	Action  Action
 	Imports bool
-	Tainted bool
+	// ImportID is the id of the imported object, or else its identity as JSON.
+	ImportID string
+	Tainted  bool
+	// Reason is "" where Terraform gives none.
+	Reason Reason
+	// CreatesFirst is set for a replacement that creates the new object before it destroys the old one.
+	CreatesFirst bool
+	// Forgets is set for a replacement that leaves the old object standing, outside the state.
+	Forgets bool
 	// Before and After are built of tuples and objects. They may hold unknown values,
 	// and their sensitive parts have the mark Sensitive.
 	Before, After cty.Value
-	// Forcing names the top-level attributes that force a replacement.
-	Forcing []string
+	// Forcing holds the paths that force a replacement. A JSON plan does not tell an
+	// attribute from a map's key, so each step is a cty.IndexStep with a string or a number.
+	Forcing []cty.Path
 }
 
 // Headline returns the one action by which a summary lists the change.

@@ -1,10 +1,12 @@
 package terraform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,19 +14,30 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"tg/util/shape"
 )
 
 // planJSON selects the parts of a tfjson.Plan that tg uses. Decoding a whole one would
 // also build the configuration and two copies of every resource, and it would round the
 // numbers of the prior state, which Plan.UseJSONNumber does not reach.
 type planJSON struct {
-	FormatVersion   string                   `json:"format_version"`
-	ResourceChanges []*tfjson.ResourceChange `json:"resource_changes"`
-	OutputChanges   map[string]tfjson.Change `json:"output_changes"`
-	PlannedValues   outputsJSON              `json:"planned_values"`
+	FormatVersion   string                    `json:"format_version"`
+	ResourceChanges []*tfjson.ResourceChange  `json:"resource_changes"`
+	ResourceDrift   []*tfjson.ResourceChange  `json:"resource_drift"`
+	Relevant        []relevantJSON            `json:"relevant_attributes"`
+	Invocations     []tfjson.ActionInvocation `json:"action_invocations"`
+	OutputChanges   map[string]tfjson.Change  `json:"output_changes"`
+	PlannedValues   outputsJSON               `json:"planned_values"`
 	PriorState      struct {
 		Values outputsJSON `json:"values"`
 	} `json:"prior_state"`
+}
+
+// relevantJSON is a tfjson.ResourceAttribute with its path in one piece.
+type relevantJSON struct {
+	Resource  string         `json:"resource"`
+	Attribute jsontext.Value `json:"attribute"`
 }
 
 // outputsJSON is a tfjson.StateValues without its resources.
@@ -70,40 +83,88 @@ func ParsePlan(text, file []byte) (*Plan, error) {
 	if !strings.HasPrefix(doc.FormatVersion, "1.") {
 		return nil, fmt.Errorf("`show -json` printed a plan in the format %q, and tg reads 1.x", doc.FormatVersion)
 	}
-	changes, err := doc.changes()
-	if err != nil {
+	plan := &Plan{Relevant: map[string][]cty.Path{}}
+	var problems [4]error
+	plan.Changes, problems[0] = changesOf(doc.ResourceChanges)
+	plan.Drift, problems[1] = changesOf(doc.ResourceDrift)
+	plan.Invocations, problems[2] = doc.invocations()
+	plan.Outputs, problems[3] = doc.outputs(typedOutputs(file))
+	if err := errors.Join(problems[:]...); err != nil {
 		return nil, err
 	}
-	outputs, err := doc.outputs(typedOutputs(file))
-	if err != nil {
-		return nil, err
+	for _, relevant := range doc.Relevant {
+		plan.Relevant[relevant.Resource] = append(plan.Relevant[relevant.Resource], pathOf(relevant.Attribute))
 	}
-	return &Plan{Changes: changes, Outputs: outputs}, nil
+	return plan, nil
 }
 
-func (doc *planJSON) changes() (changes []Change, err error) {
-	for _, resource := range doc.ResourceChanges {
+// ephemeralMode is the mode of an ephemeral resource. OpenTofu lists each one in
+// every plan, with the action "open", though nothing is changed or stored.
+const ephemeralMode tfjson.ResourceMode = "ephemeral"
+
+func changesOf(resources []*tfjson.ResourceChange) (changes []Change, err error) {
+	for _, resource := range resources {
 		if resource == nil || resource.Change == nil || len(resource.Change.Actions) == 0 {
 			return nil, errors.New("`show -json` printed a resource change that has no action")
 		}
-		change := Change{
-			Address: resource.Address, Deposed: resource.DeposedKey, Action: actionOf(resource.Change.Actions),
-			Imports: resource.Change.Importing != nil, Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
-		}
-		if resource.PreviousAddress != resource.Address {
-			change.From = resource.PreviousAddress
-		}
-		if change.Action == NoOp && !change.Imports && change.From == "" {
+		change := changeWithoutValues(resource)
+		if resource.Mode == ephemeralMode || change.Action == NoOp && !change.Imports && change.From == "" {
 			continue
 		}
 		change.Before, change.After, err = changeValuesOf(*resource.Change)
 		if err != nil {
 			return nil, fmt.Errorf("reading the plan for %s: %w", change.Address, err)
 		}
-		change.Forcing = forcingAttributes(resource.Change)
 		changes = append(changes, change)
 	}
 	return changes, nil
+}
+
+func changeWithoutValues(resource *tfjson.ResourceChange) Change {
+	actions := resource.Change.Actions
+	change := Change{
+		Address: resource.Address, Deposed: resource.DeposedKey, Action: actionOf(actions),
+		Reason: resource.ActionReason, Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
+		CreatesFirst: actions.CreateBeforeDestroy(), Forgets: len(actions) > 1 && slices.Contains(actions, tfjson.ActionForget),
+	}
+	if resource.PreviousAddress != resource.Address {
+		change.From = resource.PreviousAddress
+	}
+	if importing := resource.Change.Importing; importing != nil {
+		change.Imports = true
+		change.ImportID = cmp.Or(importing.ID, string(rawJSON(importing.Identity)))
+	}
+	for _, path := range resource.Change.ReplacePaths {
+		change.Forcing = append(change.Forcing, pathOf(rawJSON(path)))
+	}
+	return change
+}
+
+func (doc *planJSON) invocations() (invocations []Invocation, err error) {
+	for _, action := range doc.Invocations {
+		invocation := Invocation{Address: action.Address}
+		if trigger := action.LifecycleActionTrigger; trigger != nil {
+			invocation.Trigger = trigger.TriggeringResourceAddress + " " + eventName(trigger.ActionTriggerEvent)
+		}
+		invocation.Config, err = mergeJSON(rawJSON(action.ConfigValues), rawJSON(action.ConfigUnknown), rawJSON(action.ConfigSensitive))
+		if err != nil {
+			return nil, fmt.Errorf("reading the plan for %s: %w", action.Address, err)
+		}
+		invocations = append(invocations, invocation)
+	}
+	return invocations, nil
+}
+
+// eventName spells an event as the code does: a JSON plan has "AfterCreate" for after_create.
+func eventName(event string) string {
+	var name strings.Builder
+	for i, c := range event {
+		if i > 0 && unicode.IsUpper(c) {
+			name.WriteByte('_')
+		}
+		name.WriteRune(unicode.ToLower(c))
+	}
+	return name.String()
 }
 
 // actionOf takes every combination of actions for a replacement. Actions.Replace knows
@@ -121,16 +182,17 @@ func changeValuesOf(change tfjson.Change) (before, after cty.Value, err error) {
 	return before, after, errors.Join(errBefore, errAfter)
 }
 
-// forcingAttributes returns the first step of each path that forces a replacement, once each.
-func forcingAttributes(change *tfjson.Change) (names []string) {
-	for _, path := range change.ReplacePaths {
-		var steps []jsontext.Value
-		var name string
-		if json.Unmarshal(rawJSON(path), &steps) == nil && len(steps) > 0 && json.Unmarshal(steps[0], &name) == nil && !slices.Contains(names, name) {
-			names = append(names, name)
+// pathOf reads a path such as ["rule", 0, "port"]. It ends before a step that is neither a
+// name nor a number, as that into a set is, and so stands for the whole collection.
+func pathOf(text []byte) (path cty.Path) {
+	steps, _ := mergeJSON(text, nil, nil) // What cannot be read stands for the whole object.
+	for _, step := range shape.Items(steps) {
+		if step.Type() != cty.String && step.Type() != cty.Number {
+			break
 		}
+		path = append(path, cty.IndexStep{Key: step})
 	}
-	return names
+	return path
 }
 
 // outputs returns the outputs with their types where those can be had: from the JSON

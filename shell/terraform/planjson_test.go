@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // planWith returns a plan with one resource, whose JSON object has these members.
@@ -16,18 +17,30 @@ func planWith(members string) []byte {
 // resourceCases maps the members of a resource change to how the test prints it.
 func resourceCases() map[string]string {
 	return map[string]string{
-		`"change": {"actions": ["no-op"]}`:                                                              "",
-		`"change": {"actions": ["create"]}`:                                                             "create []",
-		`"change": {"actions": ["forget"]}`:                                                             "forget []",
-		`"change": {"actions": ["forget", "create"]}`:                                                   "replace []",
-		`"change": {"actions": ["from-the-future"]}`:                                                    "from-the-future []",
-		`"change": {"actions": ["no-op"], "importing": {}}`:                                             "import []",
-		`"change": {"actions": ["update"], "importing": {"identity": {"id": 1}}}`:                       "import []",
-		`"previous_address": "x.z", "change": {"actions": ["no-op"]}`:                                   "move x.z []",
-		`"deposed": "0a", "change": {"actions": ["delete"]}`:                                            "delete 0a []",
-		`"action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"]}`:       "replace tainted []",
-		`"change": {"actions": ["create", "delete"], "replace_paths": [["a", 0], ["a", 1], [], ["b"]]}`: "replace [a b]",
+		`"change": {"actions": ["no-op"]}`:                                                                           "",
+		`"change": {"actions": ["create"]}`:                                                                          "create []",
+		`"change": {"actions": ["forget"]}`:                                                                          "forget []",
+		`"change": {"actions": ["forget", "create"]}`:                                                                "replace []",
+		`"change": {"actions": ["from-the-future"]}`:                                                                 "from-the-future []",
+		`"change": {"actions": ["no-op"], "importing": {}}`:                                                          "import []",
+		`"change": {"actions": ["update"], "importing": {"identity": {"id": 1}}}`:                                    "import []",
+		`"previous_address": "x.z", "change": {"actions": ["no-op"]}`:                                                "move x.z []",
+		`"deposed": "0a", "change": {"actions": ["delete"]}`:                                                         "delete 0a []",
+		`"action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"]}`:                    "replace tainted []",
+		`"change": {"actions": ["create", "delete"], "replace_paths": [["a", 0], ["a", 1], ["b", {"in": "a set"}]]}`: "replace [/a/0 /a/1 /b]",
 	}
+}
+
+func pathTexts(paths []cty.Path) (texts []string) {
+	for _, path := range paths {
+		text := ""
+		for _, step := range path {
+			key, _ := convert.Convert(step.(cty.IndexStep).Key, cty.String)
+			text += "/" + key.AsString()
+		}
+		texts = append(texts, text)
+	}
+	return texts
 }
 
 func TestParsePlanChanges(t *testing.T) {
@@ -38,7 +51,7 @@ func TestParsePlanChanges(t *testing.T) {
 		}
 		got := ""
 		for _, c := range plan.Changes {
-			got += fmt.Sprintln(c.Headline(), c.From, c.Deposed, map[bool]string{true: "tainted"}[c.Tainted], c.Forcing)
+			got += fmt.Sprintln(c.Headline(), c.From, c.Deposed, map[bool]string{true: "tainted"}[c.Tainted], pathTexts(c.Forcing))
 		}
 		if strings.Join(strings.Fields(got), " ") != want {
 			t.Errorf("%s: got %q, want %q", members, got, want)
