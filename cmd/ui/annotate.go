@@ -110,7 +110,7 @@ func findingsOf(err error) (found []finding) {
 // terraformFindings keeps Terraform's own place in the message where the user has no such file.
 func terraformFindings(failure *unit.ProcessError) (found []finding) {
 	for _, d := range terraform.ParseErrors(failure.Stderr) {
-		f := finding{title: d.Summary, message: d.Detail, line: d.Line}
+		f := finding{title: d.Summary, message: d.Detail(), line: d.Line}
 		if d.File != "" && failure.Origin != nil {
 			f.file = failure.Origin(d.File)
 		}

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,13 +17,7 @@ func (t *Terminal) Plan(to io.Writer, summary *review.Summary) {
 	width := len("UNIT")
 	for _, unit := range summary.Units {
 		width = max(width, utf8.RuneCountInString(unit.Path))
-		for _, change := range unit.Changes {
-			if line := review.OneLine(unit.Path + ": " + change.String()); change.Loses() {
-				fmt.Fprintf(&remarks, "%s\n", t.paint(red, "! "+line))
-			} else if change.Note != "" {
-				fmt.Fprintf(&remarks, "  %s\n", line)
-			}
-		}
+		t.writeRemarks(&remarks, unit)
 	}
 	if remarks.Len() > 0 {
 		text.WriteString("\n" + remarks.String())
@@ -31,15 +26,49 @@ func (t *Terminal) Plan(to io.Writer, summary *review.Summary) {
 	for _, unit := range summary.Units {
 		counts := review.Count(unit)
 		row := fmt.Sprintf("%-*s  %s  %s  %s  %s  %s  %s", width, review.OneLine(unit.Path), t.paint(statusStyle(unit), fmt.Sprintf("%-9s", unit.Status)),
-			t.count(counts.Add, 3, green), t.count(counts.Change, 6, yellow), t.count(counts.Replace, 7, red), t.count(counts.Destroy, 7, red), review.OneLine(unit.Why()))
+			t.count(counts.Add, 3, green), t.count(counts.Change, 6, yellow), t.count(counts.Replace, 7, red), t.count(counts.Destroy, 7, red), review.OneLine(unit.TableNote()))
 		text.WriteString(strings.TrimRight(row, " ") + "\n")
 	}
+	t.writeLegend(&text, summary)
 	fmt.Fprintf(&text, "\nStack plan: %s.\n", review.Count(summary.Units...))
 	for _, caveat := range summary.Caveats() {
-		text.WriteString(t.paint(yellow, caveat) + "\n")
+		text.WriteString(t.paint(yellow, review.OneLine(caveat)) + "\n")
 	}
 	_, _ = io.WriteString(to, text.String())
 	t.publishPlan(summary)
+}
+
+// writeRemarks writes what a reader must not miss in a unit, and what its row has no room for.
+func (t *Terminal) writeRemarks(to io.Writer, unit review.Unit) {
+	line := func(text string) string { return review.OneLine(unit.Path + ": " + text) }
+	for _, drift := range unit.Drift {
+		fmt.Fprintf(to, "  %s\n", line(drift.Address+" "+drift.DriftText()))
+	}
+	for _, change := range unit.Changes {
+		if change.Loses() {
+			fmt.Fprintf(to, "%s\n", t.paint(red, "! "+line(change.String())))
+		} else if change.Note != "" || change.Verb() == review.ToForget {
+			fmt.Fprintf(to, "  %s\n", line(change.String()))
+		}
+	}
+	for _, invocation := range unit.Invocations {
+		fmt.Fprintf(to, "  %s\n", line(invocation.String()))
+	}
+	if unit.Failure != nil {
+		fmt.Fprintf(to, "  %s\n", line(unit.Failure.Advice))
+	}
+}
+
+// writeLegend explains the statuses, unless every unit has just Terraform's own plan.
+func (t *Terminal) writeLegend(to io.Writer, summary *review.Summary) {
+	statuses := summary.Statuses()
+	if !slices.ContainsFunc(statuses, func(status review.Status) bool { return status != review.Exact }) {
+		return
+	}
+	fmt.Fprintln(to)
+	for _, status := range statuses {
+		fmt.Fprintln(to, t.paint(dim, fmt.Sprintf("%s: %s", status, status.Meaning())))
+	}
 }
 
 func (t *Terminal) count(n, width int, s style) string {

@@ -168,7 +168,7 @@ func (p *planner) planUnit(ctx context.Context, node *graph.Node, streams shell.
 		outcome.Changes = u.job.Command.WithEnvArgs(p.run.Eval.Env).Is("detailed-exitcode")
 		err = u.removeOldPlan(streams)
 	} else if err != nil || outcome.Ignored != "" {
-		u.recordNoPlan(review.Failed, u.failure(err, outcome))
+		u.recordFailure(err, outcome)
 	}
 	return outcome, errors.Join(err, p.keep(node, u.record))
 }
@@ -191,10 +191,9 @@ func (p *planner) recordSkipped(results []graph.Result) (err error) {
 		}
 		record := p.newRecord(result.Node)
 		record.Unit.Status, record.Unit.Reason = review.Skipped, result.Reason
-		if broken := p.brokenBefore(result.Node); len(broken) > 0 {
-			record.Unit.Reason = "behind " + strings.Join(broken, ", ")
-		} else if result.Behind != nil {
-			record.Unit.Reason = "behind " + result.Behind.Name
+		record.Unit.Behind = p.failuresBefore(result)
+		if len(record.Unit.Behind) > 0 {
+			record.Unit.Reason = "behind " + strings.Join(record.Unit.Behind, ", ")
 		}
 		err = errors.Join(err, p.keep(result.Node, record))
 	}

@@ -11,10 +11,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
-	"tg/config/hclfile"
 	"tg/configstack/graph"
 	"tg/configstack/review"
-	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -48,25 +46,6 @@ func ignoredText(outcome graph.Outcome) string {
 }
 
 func (u *unitPlan) name(file string) string { return util.Rel(u.run.Index.Root(), file) }
-
-// failure says in one line why a unit failed. It leaves out the details, which may quote values.
-func (u *unitPlan) failure(err error, outcome graph.Outcome) string {
-	if err == nil {
-		return ignoredText(outcome)
-	}
-	if cause, ok := errors.AsType[*hclfile.Error](err); ok && cause.Problems[0].Subject != nil {
-		first := cause.Problems[0]
-		return fmt.Sprintf("%s at %s:%d", first.Summary, u.name(first.Subject.Filename), first.Subject.Start.Line)
-	}
-	if process, ok := errors.AsType[*unit.ProcessError](err); ok {
-		if found := placed(terraform.ParseErrors(process.Stderr)); len(found) > 0 {
-			return found[0].Summary + " at " + found[0].Place()
-		}
-		return process.Error()
-	}
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
-}
 
 // placed drops the errors without a place, which only echo others, and sorts the rest.
 func placed(found []terraform.Diagnostic) []terraform.Diagnostic {
@@ -121,7 +100,7 @@ func (u *unitPlan) needsUnknown(t *trial) (reason string) {
 func (t *trial) blame(d terraform.Diagnostic) (what string, inputs []string) {
 	inputs = among(t.source.VariablesAt(d.File, d.Line), t.unknown)
 	aboutUnknown := regexp.MustCompile(`(?i)until apply|after apply|(not|yet|be) known|(is|are|be|contains) unknown|unknown (value|configuration)|"jsondecode" failed`)
-	if aboutUnknown.MatchString(d.Summary+" "+d.Detail) && len(inputs) > 0 {
+	if aboutUnknown.MatchString(d.Summary+" "+d.Detail()) && len(inputs) > 0 {
 		if match := regexp.MustCompile(`^Invalid (.+) (argument|value)$`).FindStringSubmatch(d.Summary); match != nil {
 			return match[1], inputs
 		}

@@ -26,13 +26,11 @@ func RendererFor(path string) (Renderer, error) {
 	return nil, fmt.Errorf("--plan-summary %s: the name must end in .json, .md or .html", path)
 }
 
-// renderJSON leaves out the values, which --json-out-dir has in full.
 func renderJSON(summary *Summary) ([]byte, error) {
 	units := slices.Clone(summary.Units)
 	for i := range units {
-		units[i].Changes = append([]Change{}, units[i].Changes...)
-		for j := range units[i].Changes {
-			units[i].Changes[j].Attributes = nil
+		if units[i].Changes == nil { // Scripts expect a list, and not null.
+			units[i].Changes = []Change{}
 		}
 	}
 	text, err := json.MarshalIndent(struct {
@@ -40,7 +38,8 @@ func renderJSON(summary *Summary) ([]byte, error) {
 		Units   []Unit     `json:"units"`
 		Missing int        `json:"missing,omitempty"`
 		Removed []Retained `json:"removed,omitempty"`
-	}{1, units, summary.Missing, summary.Retained}, "", "  ")
+		Limits  []string   `json:"limits,omitempty"`
+	}{1, units, summary.Missing, summary.Retained, summary.Limits}, "", "  ")
 	return append(text, '\n'), err
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"tg/shell/terraform"
 )
 
 // maxMarkdown is GitHub's limit on the characters of a comment. tg counts bytes, which errs on the safe side.
@@ -17,14 +15,26 @@ const maxMarkdown = 65536
 type detail int
 
 const (
-	withValues detail = iota
+	withEverything detail = iota
+	withContext
+	withChangedParts
+	withShortValues
+	withUpdatedValues
 	withAddresses
 	withLosses
 	tableOnly
 )
 
 func (d detail) leftOut() string {
-	return [...]string{"", "attribute values", "attribute values, and changes that destroy nothing", "the lists of changes and of unchanged units"}[d]
+	return [...]string{
+		withContext:       "unchanged lines that are far from a change",
+		withChangedParts:  "the unchanged parts of values",
+		withShortValues:   "the unchanged parts of values, and the ends of long values and messages",
+		withUpdatedValues: "the unchanged parts of values, the ends of long values and messages, and all values but those of objects that are changed or replaced",
+		withAddresses:     "attribute values and error messages",
+		withLosses:        "attribute values, error messages, and changes that destroy nothing",
+		tableOnly:         "the lists of changes and of unchanged units",
+	}[d]
 }
 
 // Markdown is the Renderer for a comment on a pull request.
@@ -37,7 +47,7 @@ func Markdown(summary *Summary) ([]byte, error) {
 			busy = append(busy, unit)
 		}
 	}
-	for level := withValues; level <= tableOnly; level++ {
+	for level := withEverything; level <= tableOnly; level++ {
 		if text := markdownPage(summary, busy, quiet, level, level.leftOut()); len(text) <= maxMarkdown {
 			return []byte(text), nil
 		}
@@ -54,10 +64,12 @@ func Markdown(summary *Summary) ([]byte, error) {
 	return nil, errors.New("the summary's warnings alone are too long for a comment; write it as .html or .json")
 }
 
+const mostUrgent = 2
+
 func urgency(unit Unit) int {
 	switch {
 	case unit.Status == Failed || slices.ContainsFunc(unit.Changes, Change.Loses):
-		return 2
+		return mostUrgent
 	case unit.Status == Deferred:
 		return 1
 	}
@@ -71,7 +83,7 @@ func markdownPage(summary *Summary, busy, quiet []Unit, level detail, cut string
 		fmt.Fprintf(&page, "> %s\n\n", MarkdownText(caveat))
 	}
 	if cut != "" {
-		fmt.Fprintf(&page, "> Cut to fit in a comment. Left out: %s. The totals count everything, and the log has the whole plan.\n\n", cut)
+		fmt.Fprintf(&page, "> Cut to fit in a comment. Left out: %s. The totals count everything, and a summary in .html or .json has the whole plan.\n\n", cut)
 	}
 	if len(busy) > 0 {
 		page.WriteString("| Unit | Status | Add | Change | Replace | Destroy | Why |\n|---|---|--:|--:|--:|--:|---|\n")
@@ -79,18 +91,19 @@ func markdownPage(summary *Summary, busy, quiet []Unit, level detail, cut string
 	for _, unit := range busy {
 		counts := Count(unit)
 		fmt.Fprintf(&page, "| %s | %s | %s | %s | %s | %s | %s |\n", MarkdownText(unit.Path), unit.Status,
-			cell(counts.Add, ""), cell(counts.Change, ""), cell(counts.Replace, "**"), cell(counts.Destroy, "**"), MarkdownText(unit.Why()))
+			cell(counts.Add, ""), cell(counts.Change, ""), cell(counts.Replace, "**"), cell(counts.Destroy, "**"), MarkdownText(unit.TableNote()))
+	}
+	if len(busy) > 0 {
+		fmt.Fprintf(&page, "\n%s\n\n", CountsMeaning)
+		for _, status := range (&Summary{Units: busy}).Statuses() {
+			fmt.Fprintf(&page, "- **%s**: %s\n", status, MarkdownText(status.Meaning()))
+		}
 	}
 	for _, unit := range busy {
-		if lines := unitLines(unit, level); len(lines) > 0 {
-			open := ""
-			if slices.ContainsFunc(unit.Changes, Change.Loses) {
-				open = " open"
-			}
-			// Every line starts with a sign or is indented, so none can close the fence.
-			fmt.Fprintf(&page, "\n<details%s><summary>%s</summary>\n\n```diff\n%s\n```\n\n</details>\n",
-				open, MarkdownText(unit.Path), strings.Join(lines, "\n"))
+		if page.Len() > maxMarkdown { // The caller will try with less.
+			break
 		}
+		page.WriteString(markdownUnit(unit, level))
 	}
 	if len(quiet) > 0 && level < tableOnly {
 		fmt.Fprintf(&page, "\n<details><summary>%d unchanged unit(s)</summary>\n\n", len(quiet))
@@ -109,30 +122,31 @@ func cell(count int, emphasis string) string {
 	return fmt.Sprint(emphasis, count, emphasis)
 }
 
-func unitLines(unit Unit, level detail) (lines []string) {
-	for _, change := range unit.Changes {
-		if level == tableOnly || level == withLosses && !change.Loses() {
-			continue
-		}
-		sign := "!"
-		if change.Loses() {
-			sign = "-"
-		} else if change.Action == terraform.Create {
-			sign = "+"
-		}
-		lines = append(lines, OneLine(sign+" "+change.String()))
-		for _, difference := range change.Attributes {
-			if level == withValues {
-				lines = append(lines, OneLine("      "+difference.String()))
-			}
-		}
+// markdownUnit returns the unit's folded section, or "" if it would be empty.
+func markdownUnit(unit Unit, level detail) string {
+	if level == tableOnly {
+		return ""
 	}
-	for _, output := range unit.Outputs {
-		if level <= withAddresses {
-			lines = append(lines, OneLine(fmt.Sprintf("# output %s: %s", output.Name, output.Change)))
-		}
+	var body strings.Builder
+	if outlook := unit.Outlook(); outlook != "" && level < withAddresses {
+		fmt.Fprintf(&body, "%s\n\n", MarkdownText(outlook))
 	}
-	return lines
+	list := listing{level: level}
+	list.unit(unit)
+	if list.text.Len() > 0 {
+		fmt.Fprintf(&body, "```diff\n%s```\n\n", list.text.String())
+	}
+	if unit.Failure != nil && level < withAddresses {
+		fmt.Fprintf(&body, "%s\n\n", MarkdownText(unit.Failure.Advice))
+	}
+	if body.Len() == 0 {
+		return ""
+	}
+	open := ""
+	if urgency(unit) == mostUrgent {
+		open = " open"
+	}
+	return fmt.Sprintf("\n<details%s><summary>%s</summary>\n\n%s</details>\n", open, MarkdownText(unit.Path), body.String())
 }
 
 // OneLine replaces line breaks and other control characters.

@@ -192,11 +192,34 @@ func (u Unit) Why() string {
 	return strings.Join(causes, ", ")
 }
 
+// TableNote is the last cell of the unit's row in a table: Why, and all that has no column of its own.
+func (u Unit) TableNote() string {
+	parts := []string{"", u.Why(), Count(u).Rest(), ""}
+	if u.NotApplied != "" {
+		parts[0] = "not applied (" + u.NotApplied + ")"
+	}
+	if len(u.Drift) > 0 {
+		parts[3] = fmt.Sprintf("%d changed or deleted outside Terraform", len(u.Drift))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}
+
+// Statuses returns the statuses that occur, in the order in which they are shown.
+func (s *Summary) Statuses() []Status {
+	return slices.DeleteFunc(statuses(), func(status Status) bool {
+		return !slices.ContainsFunc(s.Units, func(unit Unit) bool { return unit.Status == status })
+	})
+}
+
 // Caveats returns a sentence for each thing that the totals do not count.
 func (s *Summary) Caveats() (caveats []string) {
 	count := map[Status]int{}
+	leftOut := 0
 	for _, unit := range s.Units {
 		count[unit.Status]++
+		if unit.NotApplied != "" && len(unit.Changes) > 0 {
+			leftOut++
+		}
 	}
 	const most = 20
 	for i, retained := range s.Retained {
@@ -217,6 +240,9 @@ func (s *Summary) Caveats() (caveats []string) {
 	}
 	if n := count[Mocked] + count[Stale]; n > 0 {
 		caveats = append(caveats, fmt.Sprintf("%d unit(s) were planned against mocks or outputs that are about to change. Use --propagate for the true plan.", n))
+	}
+	if leftOut > 0 {
+		caveats = append(caveats, fmt.Sprintf("%d unit(s) have changes that are counted here, and that the apply will leave out.", leftOut))
 	}
 	return append(caveats, s.Limits...)
 }

@@ -32,7 +32,7 @@ func TestSecretsAreHiddenWhereverTheyAreCopied(t *testing.T) {
 }
 
 func TestMarkdownFitsAndSaysWhatItCut(t *testing.T) {
-	for units, want := range map[int]string{2: "input = 1", 200: "Left out: attribute values", 5000: "row(s) of the table"} {
+	for units, want := range map[int]string{2: "input = 1", 200: "Left out: the unchanged parts of values, the ends", 5000: "row(s) of the table"} {
 		summary := &Summary{Units: []Unit{{Path: "idle", Status: Exact}}}
 		for i := range units {
 			change := Change{Address: "x.y", Action: terraform.Create, Attributes: slices.Repeat([]Difference{{Path: "input", After: "1"}}, 40)}

@@ -111,7 +111,7 @@ func TestParsePlanOutputs(t *testing.T) {
 }
 
 func TestParseErrors(t *testing.T) {
-	want := []Diagnostic{{"Lookup failed", "No such thing.", "data.x.y", "a b.tf", 9}}
+	want := []Diagnostic{{"Lookup failed", "No such\nthing.", "data.x.y", "a b.tf", 9}}
 	for _, text := range []string{
 		"╷\n│ Warning: Old\n│ \n│   on w.tf line 1:\n╵\n╷\n│ \x1b[31mError: \x1b[0mLookup failed\n│ \n│   with data.x.y,\n│   on a b.tf line 9, in data \"x\" \"y\":\n" +
 			"│    9: code\n│     │ var.v is \"secret\"\n│ \n│ No such\n│ thing.\n╵\nafterwards\n",

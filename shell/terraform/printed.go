@@ -14,11 +14,34 @@ import (
 // A Diagnostic is one error that Terraform printed.
 type Diagnostic struct {
 	Summary string
-	// Detail is on one line, and leaves out the source and the values that Terraform quotes.
-	Detail string
+	// Message has the lines as they were printed, without the source and the values that Terraform quotes.
+	Message string
 	// Address is the resource that it is about, and File its place. Either may be "".
 	Address, File string
 	Line          int
+}
+
+// Detail returns the message on one line.
+func (d Diagnostic) Detail() string { return strings.Join(strings.Fields(d.Message), " ") }
+
+// A Lock is a state lock that someone else holds. A backend may leave any field empty.
+type Lock struct{ ID, Who, Operation, Created string }
+
+// HeldLock reports whether the error is that the state is locked. An error
+// that only kept Terraform from asking, such as a denied access, is not.
+func (d Diagnostic) HeldLock() (lock Lock, held bool) {
+	if d.Summary != "Error acquiring the state lock" {
+		return lock, false
+	}
+	fields := map[string]*string{"ID": &lock.ID, "Who": &lock.Who, "Operation": &lock.Operation, "Created": &lock.Created}
+	_, info, held := strings.Cut(d.Message, "Lock Info:")
+	for line := range strings.Lines(info) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), ":"); fields[name] != nil {
+			*fields[name] = strings.TrimSpace(value)
+		}
+	}
+	// The local backend has no details of a lock that another program took.
+	return lock, held || strings.Contains(d.Detail(), "resource temporarily unavailable")
 }
 
 // Place returns FILE:LINE.
@@ -47,11 +70,14 @@ func ParseErrors(text string) (found []Diagnostic) {
 	for line := range strings.Lines(util.StripColor(text)) {
 		if m, ok := parseMessage(line); ok {
 			if d := m.Diagnostic; d.Severity == "error" {
-				found = append(found, Diagnostic{d.Summary, strings.Join(strings.Fields(d.Detail), " "), d.Address, d.Range.Filename, d.Range.Start.Line})
+				found = append(found, Diagnostic{d.Summary, d.Detail, d.Address, d.Range.Filename, d.Range.Start.Line})
 			}
 			continue
 		}
-		line = strings.TrimPrefix(strings.TrimRight(line, "\r\n"), "│ ")
+		line = strings.TrimRight(line, "\r\n")
+		if inFrame, ok := strings.CutPrefix(line, "│"); ok {
+			line = strings.TrimPrefix(inFrame, " ")
+		}
 		if summary, ok := strings.CutPrefix(line, "Error: "); ok {
 			found = append(found, Diagnostic{Summary: summary})
 			inError = true
@@ -69,9 +95,12 @@ func ParseErrors(text string) (found []Diagnostic) {
 			last.Line, _ = strconv.Atoi(match[2])
 		} else if address, ok := strings.CutPrefix(line, "  with "); ok && last.File == "" {
 			last.Address = strings.TrimSuffix(address, ",")
-		} else if line != "" && line[0] != ' ' {
-			last.Detail = strings.TrimSpace(last.Detail + " " + line)
+		} else if last.Message != "" || line != "" && line[0] != ' ' { // What Terraform quotes is indented, and comes first.
+			last.Message += line + "\n"
 		}
+	}
+	for i := range found {
+		found[i].Message = strings.TrimSpace(found[i].Message)
 	}
 	return found
 }

@@ -1,11 +1,15 @@
 package terraform
 
 import (
+	"bytes"
+	"errors"
 	"maps"
 	"slices"
+	"strconv"
+	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"tg/util/shape"
 )
@@ -20,44 +24,131 @@ const Sensitive Mark = "sensitive in the plan"
 // known, where it is unknown, and where it is sensitive. Any may be empty. The
 // result is made of tuples and objects, and its nulls and unknowns have no type.
 func mergeJSON(known, unknown, sensitive []byte) (cty.Value, error) {
-	var trees [3]cty.Value
-	for i, text := range [][]byte{known, unknown, sensitive} {
-		tree := ctyjson.SimpleJSONValue{Value: shape.Null()}
-		if len(text) > 0 {
-			if err := tree.UnmarshalJSON(text); err != nil {
-				return cty.NilVal, err
-			}
-		}
-		trees[i] = tree.Value
+	unknowns, errUnknown := readJSON(unknown, readFlags)
+	sensitives, errSensitive := readJSON(sensitive, readFlags)
+	if len(known) == 0 {
+		known = []byte("null")
 	}
-	return mergeTrees(trees[0], trees[1], trees[2]), nil
+	value, err := readJSON(known, func(decoder *jsontext.Decoder) (cty.Value, error) { return readValue(decoder, unknowns, sensitives) })
+	return value, errors.Join(errUnknown, errSensitive, err)
 }
 
-func mergeTrees(known, unknown, sensitive cty.Value) cty.Value {
-	switch {
-	case sensitive.RawEquals(cty.True):
-		return mergeTrees(known, unknown, shape.Null()).Mark(Sensitive)
-	case unknown.RawEquals(cty.True):
-		return cty.DynamicVal
-	case shape.IsSequence(known):
-		items, unknowns, sensitives := shape.Items(known), shape.Items(unknown), shape.Items(sensitive)
-		for i, item := range items {
-			items[i] = mergeTrees(item, shape.ItemAt(unknowns, i), shape.ItemAt(sensitives, i))
-		}
-		return cty.TupleVal(items)
-	case shape.IsMapping(known):
-		entries, unknowns, sensitives := shape.Entries(known), shape.Entries(unknown), shape.Entries(sensitive)
-		for key, flag := range unknowns {
-			if flag.RawEquals(cty.True) { // A JSON plan leaves an unknown attribute out of the known tree.
-				entries[key] = shape.Null()
-			}
-		}
-		for key, entry := range entries {
-			entries[key] = mergeTrees(entry, shape.EntryAt(unknowns, key), shape.EntryAt(sensitives, key))
-		}
-		return cty.ObjectVal(entries)
+// decoders saves a decoder's buffers for the next value, of which a plan has six for each change.
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// readJSON runs read on a text. It returns the zero value for an empty one.
+func readJSON[T any](text []byte, read func(*jsontext.Decoder) (T, error)) (result T, err error) {
+	if len(text) == 0 {
+		return result, nil
 	}
-	return known
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	decoder.Reset(bytes.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return read(decoder)
+}
+
+// flags is a tree such as "after_unknown", without the branches in which nothing is true.
+type flags struct {
+	set bool
+	// parts is keyed by an object's keys, or by an array's indexes in decimal.
+	parts map[string]flags
+}
+
+func readFlags(decoder *jsontext.Decoder) (tree flags, err error) {
+	token, err := decoder.ReadToken()
+	kind := token.Kind()
+	if err != nil || kind != '{' && kind != '[' {
+		return flags{set: kind == 't'}, err
+	}
+	err = readParts(decoder, kind, func(key string) error {
+		part, err := readFlags(decoder)
+		if part.set || part.parts != nil {
+			if tree.parts == nil {
+				tree.parts = map[string]flags{}
+			}
+			tree.parts[key] = part
+		}
+		return err
+	})
+	return tree, err
+}
+
+// readParts calls read at each part of the object or array that has just been opened, and then closes it.
+func readParts(decoder *jsontext.Decoder, opened jsontext.Kind, read func(key string) error) error {
+	for i := 0; decoder.PeekKind() != '}' && decoder.PeekKind() != ']'; i++ {
+		key := strconv.Itoa(i)
+		if opened == '{' {
+			name, err := decoder.ReadToken()
+			if err != nil {
+				return err
+			}
+			key = name.String()
+		}
+		if err := read(key); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+// readValue builds a value in one pass. cty's own JSON decoder reads each level's text again, and allocates many times as much.
+func readValue(decoder *jsontext.Decoder, unknown, sensitive flags) (cty.Value, error) {
+	if sensitive.set {
+		value, err := readValue(decoder, unknown, flags{})
+		return value.Mark(Sensitive), err
+	}
+	if unknown.set {
+		return cty.DynamicVal, decoder.SkipValue()
+	}
+	token, err := decoder.ReadToken()
+	switch token.Kind() {
+	case '"':
+		return cty.StringVal(token.String()), nil
+	case 't', 'f':
+		return cty.BoolVal(token.Bool()), nil
+	case '0':
+		return numberOf(token.String())
+	case '[':
+		var items []cty.Value
+		err := readParts(decoder, '[', func(key string) error {
+			item, err := readValue(decoder, unknown.parts[key], sensitive.parts[key])
+			items = append(items, item)
+			return err
+		})
+		return cty.TupleVal(items), err
+	case '{':
+		return readObject(decoder, unknown, sensitive)
+	}
+	return shape.Null(), err
+}
+
+func readObject(decoder *jsontext.Decoder, unknown, sensitive flags) (cty.Value, error) {
+	entries := map[string]cty.Value{}
+	for key, part := range unknown.parts { // A JSON plan leaves an unknown attribute out of the known tree.
+		if part.set && sensitive.parts[key].set {
+			entries[key] = cty.DynamicVal.Mark(Sensitive)
+		} else if part.set {
+			entries[key] = cty.DynamicVal
+		}
+	}
+	err := readParts(decoder, '{', func(key string) (err error) {
+		entries[key], err = readValue(decoder, unknown.parts[key], sensitive.parts[key])
+		return err
+	})
+	return cty.ObjectVal(entries), err
+}
+
+// numberOf takes a short cut for whole numbers, for which cty would set aside 512 bits each.
+func numberOf(text string) (cty.Value, error) {
+	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return cty.NumberIntVal(whole), nil
+	}
+	number, err := cty.ParseNumberVal(text)
+	if err != nil {
+		return shape.Null(), err
+	}
+	return number, nil
 }
 
 // Alike reports whether a JSON plan would show two unmarked values the same, whatever their types.
