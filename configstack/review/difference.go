@@ -104,6 +104,11 @@ func (p position) touches(paths []cty.Path) bool {
 	return slices.ContainsFunc(paths, func(path cty.Path) bool { return path.HasPrefix(p.path) || p.path.HasPrefix(path) })
 }
 
+// isWithin reports whether the position is at or below one of the paths.
+func (p position) isWithin(paths []cty.Path) bool {
+	return slices.ContainsFunc(paths, p.path.HasPrefix)
+}
+
 // attributes compares two states of an object, of which either may be null.
 func (d differ) attributes(before, after cty.Value) (found []Difference) {
 	eachAttribute(before, after, func(name string, before, after cty.Value) {
@@ -158,10 +163,10 @@ func (d differ) compare(at position, before, after cty.Value) (found []Differenc
 	case shape.IsSequence(before) && shape.IsSequence(after) || bothOrOnly(shape.IsSequence, before, after) && (hasParts(before) || hasParts(after)):
 		found = d.elements(at, shape.Items(before), shape.Items(after))
 	}
-	// An empty collection, or one of nulls, has no part that differs.
-	if len(found) > 0 || d.only != nil && shape.IsMapping(before) && shape.IsMapping(after) {
+	if len(found) > 0 || d.only != nil && !at.isWithin(d.only) && isCollection(before) && isCollection(after) {
 		return found
 	}
+	// This is also for an empty collection, or one of nulls, which has no part that differs.
 	return []Difference{d.whole(at, before, after)}
 }
 
@@ -170,10 +175,14 @@ func bothOrOnly(isOfKind func(cty.Value) bool, a, b cty.Value) bool {
 	return isOfKind(a) && (isOfKind(b) || b.IsNull()) || a.IsNull() && isOfKind(b)
 }
 
+func isCollection(value cty.Value) bool {
+	return !value.IsMarked() && (shape.IsMapping(value) || shape.IsSequence(value))
+}
+
 // hasParts reports whether a sequence has elements that would be hard to read on one line.
 func hasParts(sequence cty.Value) bool {
 	return slices.ContainsFunc(shape.Items(sequence), func(item cty.Value) bool {
-		return item.IsMarked() || shape.IsMapping(item) || shape.IsSequence(item) || isLongForm(stringOf(item))
+		return item.IsMarked() || isCollection(item) || isLongForm(stringOf(item))
 	})
 }
 
@@ -194,10 +203,10 @@ func (d differ) elements(at position, before, after []cty.Value) (found []Differ
 			continue
 		}
 		for i, item := range removed {
-			found = append(found, d.element(at.index(edit.Start+i), d.guard(item, shape.Null(), gainsSecret), shape.Null())...)
+			found = append(found, d.element(at, edit.Start+i, d.guard(item, shape.Null(), gainsSecret), shape.Null())...)
 		}
 		for i, item := range added {
-			found = append(found, d.element(at.index(edit.ReplStart+i), shape.Null(), item)...)
+			found = append(found, d.element(at, edit.ReplStart+i, shape.Null(), item)...)
 		}
 	}
 	return found
@@ -212,12 +221,30 @@ func (d differ) guard(old, successor cty.Value, gainsSecret bool) cty.Value {
 	return old
 }
 
-// element shows an element that is added or removed, even if it is null.
-func (d differ) element(at position, before, after cty.Value) []Difference {
+// element shows an element that is added to a list or removed from it, even if it is null.
+func (d differ) element(list position, i int, before, after cty.Value) []Difference {
+	at := list.index(i)
+	d.forcing = movedTo(d.forcing, list.path, i)
 	if before.IsNull() && after.IsNull() {
 		return []Difference{{Path: at.text, After: "null", Note: "a null element is added or removed", Forces: at.touches(d.forcing)}}
 	}
 	return d.compare(at, before, after)
+}
+
+// movedTo makes the paths into later elements of a list lead into element i. Terraform compares
+// by index, so it blames the later elements when it is the one at i that pushes them along.
+func movedTo(paths []cty.Path, list cty.Path, i int) []cty.Path {
+	index := cty.NumberIntVal(int64(i))
+	moved := slices.Clone(paths)
+	for n, path := range paths {
+		if len(path) <= len(list) || !path.HasPrefix(list) {
+			continue
+		}
+		if step, ok := path[len(list)].(cty.IndexStep); ok && step.Key.Type() == cty.Number && step.Key.GreaterThan(index).True() {
+			moved[n] = slices.Concat(list.Index(index), path[len(list)+1:])
+		}
+	}
+	return moved
 }
 
 // whole shows two values without taking a collection apart.
@@ -272,8 +299,6 @@ func same(a, b cty.Value) bool {
 		return slices.EqualFunc(shape.Items(a), shape.Items(b), same)
 	case shape.IsMapping(a) && shape.IsMapping(b):
 		return maps.EqualFunc(shape.Entries(a), shape.Entries(b), same)
-	case a.Type() != b.Type():
-		return !a.IsKnown() && !b.IsKnown()
 	}
 	return terraform.Alike(a, b)
 }

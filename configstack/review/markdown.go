@@ -11,6 +11,9 @@ import (
 // maxMarkdown is GitHub's limit on the characters of a comment. tg counts bytes, which errs on the safe side.
 const maxMarkdown = 65536
 
+// shortCaveats is how many warnings stay from the level withShortValues on.
+const shortCaveats = 50
+
 // A detail is how much the Markdown says of each unit. Each level leaves out more.
 type detail int
 
@@ -79,7 +82,11 @@ func urgency(unit Unit) int {
 func markdownPage(summary *Summary, busy, quiet []Unit, level detail, cut string) string {
 	var page strings.Builder
 	fmt.Fprintf(&page, "### Plan for %d unit(s): %s\n\n", len(summary.Units), Count(summary.Units...))
-	for _, caveat := range summary.Caveats() {
+	caveats := summary.Caveats()
+	if more := len(caveats) - shortCaveats; more > 0 && level >= withShortValues {
+		caveats = append(caveats[:shortCaveats], fmt.Sprintf("%d more warning(s) like these are cut.", more))
+	}
+	for _, caveat := range caveats {
 		fmt.Fprintf(&page, "> %s\n\n", MarkdownText(caveat))
 	}
 	if cut != "" {

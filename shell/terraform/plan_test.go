@@ -139,3 +139,19 @@ func TestOutputWatcher(t *testing.T) {
 		}
 	}
 }
+
+func TestHeldLock(t *testing.T) {
+	const head = "Error: Error acquiring the state lock\n\nError message: "
+	for text, want := range map[string]*Lock{
+		head + "ConditionalCheckFailedException\nLock Info:\n  ID:        7f\n  Path:      b/k\n  Operation: OperationTypeApply\n  Who:       ann@ci\n" +
+			"  Created:   2026-01-02 03:04:05 +0000 UTC\n  Info:      \n\nTerraform acquires a state lock": {"7f", "ann@ci", "OperationTypeApply", "2026-01-02 03:04:05 +0000 UTC"},
+		head + "2 problems:\n\n- resource temporarily\nunavailable\n- open .lock.info: no such file\n": {},
+		head + "AccessDenied\n":                 nil,
+		"Error: Other\n\nLock Info:\n  ID: 1\n": nil,
+	} {
+		got, held := ParseErrors(text)[0].HeldLock()
+		if held != (want != nil) || held && got != *want {
+			t.Errorf("%q: got %+v, %v", text, got, held)
+		}
+	}
+}

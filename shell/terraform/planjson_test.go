@@ -18,6 +18,7 @@ func planWith(members string) []byte {
 func resourceCases() map[string]string {
 	return map[string]string{
 		`"change": {"actions": ["no-op"]}`:                                                                           "",
+		`"mode": "ephemeral", "change": {"actions": ["open"]}`:                                                       "",
 		`"change": {"actions": ["create"]}`:                                                                          "create []",
 		`"change": {"actions": ["forget"]}`:                                                                          "forget []",
 		`"change": {"actions": ["forget", "create"]}`:                                                                "replace []",
@@ -73,6 +74,19 @@ func TestParsePlanKeepsNumbersExact(t *testing.T) {
 		if !got.RawEquals(cty.MustParseNumberVal(digits)) {
 			t.Errorf("value %d is %#v", i, got)
 		}
+	}
+}
+
+func TestParsePlanAllocatesLittleForEachValue(t *testing.T) {
+	const rules = 1000
+	text := planWith(`"change": {"actions": ["create"], "after": {"rules": [` + strings.Repeat(`{"port": 443, "cidr": ["10.0.0.0/8"]},`, rules) + `null]}}`)
+	allocations := testing.AllocsPerRun(1, func() {
+		if _, err := ParsePlan(text, nil); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if allocations > 40*rules {
+		t.Errorf("%.0f allocations for %d rules", allocations, rules)
 	}
 }
 
