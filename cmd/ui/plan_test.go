@@ -1,0 +1,36 @@
+package ui
+
+import (
+	"strings"
+	"testing"
+
+	"tg/configstack/review"
+	"tg/shell/terraform"
+)
+
+func TestPlanShowsWhatHasNoColumn(t *testing.T) {
+	var screen strings.Builder
+	New(strings.NewReader(""), &screen, &screen).Plan(&screen, &review.Summary{
+		Limits: []string{"billing was not planned."},
+		Units: []review.Unit{{
+			Path: "db", Status: review.Exact, NotApplied: "exclude",
+			Changes:     []review.Change{{Address: "x.y", Action: terraform.Import, Updates: true}},
+			Drift:       []review.Change{{Address: "x.z", Action: terraform.Delete}},
+			Invocations: []review.Invocation{{Address: "action.run.migrate"}},
+		}},
+	})
+	const want = `
+  db: x.z was deleted outside Terraform
+  db: invoke action.run.migrate
+
+UNIT  STATUS     ADD  CHANGE  REPLACE  DESTROY  WHY
+db    exact        -       1        -        -  not applied (exclude); 1 to invoke, 1 to import; 1 changed or deleted outside Terraform
+
+Stack plan: 0 to add, 1 to change, 0 to replace, 0 to destroy, 1 to invoke, 1 to import.
+1 unit(s) have changes that are counted here, and that the apply will leave out.
+billing was not planned.
+`
+	if screen.String() != want {
+		t.Errorf("got%s", screen.String())
+	}
+}
