@@ -19,14 +19,19 @@ var (
 	flagApplyDeferred = &flag{Name: "apply-deferred", Usage: "apply units that the review could not plan"}
 	flagAllowStale    = &flag{Name: "allow-stale-plan", Usage: "apply a plan that was made from mocks, or from outputs that have since changed"}
 
-	planFlags = []*flag{flagPropagate, flagOutDir, flagJSONOutDir, flagPlanSummary, flagApplyDeferred, flagAllowStale}
+	flagAllowChange = &flag{
+		Name: "allow-change", Value: "[UNITS:]ADDRESSES.ATTRIBUTE", Repeats: true,
+		Usage: "let the apply of this review take another value for an attribute that differs in every plan",
+	}
+
+	planFlags = []*flag{flagAllowChange, flagPropagate, flagOutDir, flagJSONOutDir, flagPlanSummary, flagApplyDeferred, flagAllowStale}
 )
 
 // planJob adds planFlags to a job.
 func (in *invocation) planJob(plain configstack.Job) (apply.Job, error) {
 	job := apply.Job{
 		Job: plan.Job{
-			Job: plain, Propagate: in.on(flagPropagate), PropagateModules: !in.given(flagPropagate), Summarise: in.given(flagPlanSummary),
+			Job: plain, AllowChange: in.list(flagAllowChange), Propagate: in.on(flagPropagate), PropagateModules: !in.given(flagPropagate), Summarise: in.given(flagPlanSummary),
 			OutDir: review.Dir(in.path(flagOutDir)), JSONOutDir: review.Dir(in.path(flagJSONOutDir)),
 		},
 		ApplyDeferred: in.on(flagApplyDeferred), AllowStale: in.on(flagAllowStale), CanAsk: !in.on(flagNonInteractive),

@@ -1,6 +1,7 @@
 package configstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"tg/configstack/graph"
 	"tg/configstack/state"
 	"tg/remote"
+	"tg/shell/terraform"
 	"tg/util"
 )
 
@@ -32,7 +34,7 @@ func (b *Selected) Check(ctx context.Context) error {
 	for i, node := range nodes {
 		errs = append(errs, all[i].err)
 		if all[i].err == nil {
-			b.exclude(node, all[i])
+			exclude(b.Excluded, node, all[i], found.Command())
 		}
 	}
 	if err := graph.JoinDistinct(errs); err != nil {
@@ -54,42 +56,54 @@ func (b *Selected) Check(ctx context.Context) error {
 	return graph.JoinDistinct(errs)
 }
 
-func (b *Selected) exclude(node *graph.Node, f facts) {
+// ExcludedFrom returns the units that their configuration keeps from another command, with the reasons.
+func (b *Selected) ExcludedFrom(ctx context.Context, command terraform.Command) map[*graph.Node]string {
+	found, excluded := discover.New(b.Stack.Graph.Eval, b.Stack.Graph.Index, discover.For(command)), map[*graph.Node]string{}
+	all := util.Map(b.Whole.Nodes, func(node *graph.Node) facts { return controlOf(found.Evaluate(ctx, node.Unit)) })
+	for i, node := range b.Whole.Nodes {
+		exclude(excluded, node, all[i], command) // That command reports an error.
+	}
+	return excluded
+}
+
+// exclude adds a unit to excluded if its configuration says so, and those that go with it.
+func exclude(excluded map[*graph.Node]string, node *graph.Node, f facts, command terraform.Command) {
 	also := func(reason string, nodes graph.Set) {
 		for other := range nodes {
-			if _, excluded := b.Excluded[other]; !excluded {
-				b.Excluded[other] = reason
-			}
+			excluded[other] = cmp.Or(excluded[other], reason)
 		}
 	}
 	if f.control.Skip {
-		b.Excluded[node] = "skip"
+		excluded[node] = "skip"
 	}
-	if f.control.Exclude.Applies(b.Stack.Graph.Command().Name) {
-		b.Excluded[node] = "exclude block"
+	if f.control.Exclude.Applies(command.Name) {
+		excluded[node] = "exclude block"
 		if f.control.Exclude.Dependencies {
 			also("exclude block", graph.NewSet(node.Needs...))
 		}
 	}
 	if f.protected {
-		b.Excluded[node] = "prevent_destroy"
+		excluded[node] = "prevent_destroy"
 		also("needed by "+node.Name+", which has prevent_destroy", graph.Forward.AllEarlier(node))
 	}
 }
 
-func factsOf(ctx context.Context, found *discover.Graph, u config.Unit) (f facts) {
-	evaluated, command := found.Evaluate(ctx, u), found.Command()
+// controlOf returns the facts that can keep a unit from running.
+func controlOf(evaluated *eval.Evaluated) (f facts) {
 	f.control, f.err = evaluated.Ask.Control()
-	if f.err != nil || f.control.Skip {
-		return f
-	}
-	if command.Destroys() {
+	if f.err == nil && !f.control.Skip && evaluated.Command.Destroys() {
 		f.protected, f.err = evaluated.Ask.PreventDestroy()
 		if config.IsUnknown(f.err) { // The unit itself refuses later, which spares its dependencies too.
 			f.err = nil
 		}
 	}
-	if command.UsesState() && !f.control.Exclude.Applies(command.Name) {
+	return f
+}
+
+func factsOf(ctx context.Context, found *discover.Graph, u config.Unit) facts {
+	evaluated, command := found.Evaluate(ctx, u), found.Command()
+	f := controlOf(evaluated)
+	if f.err == nil && !f.control.Skip && command.UsesState() && !f.control.Exclude.Applies(command.Name) {
 		f.state, _ = evaluated.Locate(ctx, eval.Glance, command, found.Eval.Env) // The unit's own run reports an error.
 	}
 	return f

@@ -173,3 +173,8 @@ func stringList(items []string) cty.Value {
 	}
 	return cty.ListVal(values)
 }
+
+// DiffersEachCall reports whether the function of this name gives another result for the same arguments.
+func DiffersEachCall(name string) bool {
+	return name == "timestamp" || name == "uuid" || name == "bcrypt"
+}

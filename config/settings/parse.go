@@ -39,6 +39,8 @@ type file struct {
 	format   string
 	defaults block
 	entries  []entry
+	// allowChange holds the items of allow_change.
+	allowChange []toolchain.Setting
 }
 
 // A block is stack_defaults, or the body of an entry.
@@ -101,12 +103,14 @@ func (p *parser) top(node *yaml.Node, parsed *file) {
 			}
 		case "stack_defaults":
 			parsed.defaults, _ = p.block(f)
+		case "allow_change":
+			parsed.allowChange = p.list(f)
 		case "stacks":
 			for _, stack := range p.fields(f.value, "stacks") {
 				parsed.entries = append(parsed.entries, p.entry(stack))
 			}
 		default:
-			p.unreadKey(f.key, "version stack_defaults stacks", ignoredTopKeys)
+			p.unreadKey(f.key, "version stack_defaults stacks allow_change", ignoredTopKeys)
 		}
 	}
 }
@@ -173,6 +177,21 @@ func (p *parser) scalar(f field) toolchain.Setting {
 		return toolchain.Setting{}
 	}
 	return toolchain.Setting{Value: strings.TrimSpace(f.value.Value), Place: p.place(f.key)}
+}
+
+// list reads a sequence of texts.
+func (p *parser) list(f field) (items []toolchain.Setting) {
+	node := unalias(f.value)
+	if node.Kind != yaml.SequenceNode && !isNull(node) {
+		p.fail(f.key, `%s must be a list, with "- " before each item`, f.key.Value)
+		return nil
+	}
+	for _, item := range node.Content {
+		setting := p.scalar(field{f.key, unalias(item)})
+		setting.Place = p.place(item)
+		items = append(items, setting)
+	}
+	return items
 }
 
 func (p *parser) version(f field) toolchain.Setting {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"tg/shell/toolchain"
 	"tg/util"
 )
 
@@ -83,4 +84,13 @@ func (l *Loader) read(path, root string) (*file, error) {
 	}
 	found.path, found.root = path, root
 	return found, nil
+}
+
+// AllowChange returns the items of allow_change for the unit at dir, and the directory that their globs of units start from.
+func (l *Loader) AllowChange(dir string) (items []toolchain.Setting, root string, err error) {
+	found, err := l.fileFor(dir)
+	if found == nil {
+		return nil, "", err
+	}
+	return found.allowChange, found.root, nil
 }

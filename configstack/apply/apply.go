@@ -35,6 +35,9 @@ func useSaved(ctx context.Context, run *configstack.Run, job Job, approved bool)
 	if err != nil {
 		return nil, err
 	}
+	if len(job.AllowChange) > 0 && !approved {
+		return nil, errors.New("--allow-change is given with the plan, so that those who review it see it")
+	}
 	a := &applier{run: run, job: job, records: map[string]*review.Record{}}
 	if err := a.takeIn(records); err != nil {
 		return nil, err
@@ -43,7 +46,9 @@ func useSaved(ctx context.Context, run *configstack.Run, job Job, approved bool)
 	if err != nil {
 		return nil, err
 	}
-	a.leaveOutUnreviewed(selected, records)
+	if err := a.checkReview(ctx, selected, records, job.Selection); err != nil {
+		return nil, err
+	}
 	a.warnOfRemoved(selected, records)
 	if !approved {
 		if yes, err := run.Consent(ctx, *a.job.plain(), selected); !yes {
@@ -91,19 +96,6 @@ func (a *applier) isOverwritten(record *review.Record) bool {
 	}
 	digest, _ := util.FileDigest(a.job.OutDir.File(record.Unit.Path, review.PlanName)) // Using the file reports it.
 	return digest != record.PlanDigest
-}
-
-// leaveOutUnreviewed spares the units that a whole review did not select. Where a part of the review is missing, they fail.
-func (a *applier) leaveOutUnreviewed(selected *configstack.Selected, records []*review.Record) {
-	reviewed := func(node *graph.Node) bool { return a.records[node.Name].IsReview() }
-	if review.Missing(records) > 0 || !slices.ContainsFunc(selected.Whole.Nodes, reviewed) {
-		return
-	}
-	for _, node := range selected.Queue.Nodes {
-		if a.records[node.Name] == nil && selected.Excluded[node] == "" {
-			selected.Excluded[node] = "not in the review"
-		}
-	}
 }
 
 // each keeps Terraform's own order for a review of both kinds: what goes is destroyed first, dependents first.
@@ -172,6 +164,9 @@ func (a *applier) applyRecord(ctx context.Context, node *graph.Node, record *rev
 		return a.planAgain(ctx, node, record, streams)
 	}
 	outcome, err := a.useFile(ctx, node, record, streams)
+	if errors.Is(err, errStateMoved) && !record.HasBeforeValues() {
+		return outcome, fmt.Errorf("%w, and an earlier tg made this review, without the values that would show whether that matters. Plan again.", err)
+	}
 	if errors.Is(err, errStateMoved) { // As after an apply that failed halfway.
 		streams.Log.Warnf("%s, so planning again, within the review", errStateMoved)
 		return a.planAgain(ctx, node, record, streams)

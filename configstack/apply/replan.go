@@ -1,13 +1,16 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"tg/configstack/changes"
 	"tg/configstack/graph"
 	"tg/configstack/plan"
 	"tg/configstack/review"
@@ -22,53 +25,106 @@ func plannedWith(record *review.Record) terraform.Command {
 	return terraform.Parse("plan").With(record.Options...)
 }
 
+// A freshPlan is a plan that is made during the apply, with the real values.
+type freshPlan struct {
+	plan *terraform.Plan
+	// unreviewed lists what it does beyond the review.
+	unreviewed []string
+}
+
 // planAgain plans a unit with the real values, and applies that plan if the review or a person allows it.
 func (a *applier) planAgain(ctx context.Context, node *graph.Node, record *review.Record, streams shell.Streams) (_ graph.Outcome, err error) {
+	// A unit with a plan file was not compared with the checkout at the start.
+	if record.PlanDigest != "" {
+		if differences := a.checkoutDifferences(ctx, node, record); len(differences) > 0 {
+			return graph.Outcome{}, otherCode(differences)
+		}
+	}
 	dir, err := os.MkdirTemp("", "tg-plan-")
 	if err != nil {
 		return graph.Outcome{}, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	file := filepath.Join(dir, review.PlanName)
-	fresh, outcome, err := a.realPlan(ctx, node, record, file, streams)
+	file, command := filepath.Join(dir, review.PlanName), a.planCommand(record)
+	fresh, outcome, err := a.planInto(ctx, node, record, command, file, streams)
 	if err != nil || outcome.Ignored != "" {
 		return outcome, err
 	}
-	if err := a.allow(ctx, node, record, fresh); err != nil {
+	if done := record.ReplacedAlready(fresh.plan); len(done) > 0 && command.Has("replace") {
+		streams.Log.Infof("%s has been replaced already, so planning without that", strings.Join(done, ", "))
+		command.Flags = slices.DeleteFunc(slices.Clone(command.Flags), func(flag terraform.Flag) bool {
+			return flag.Name == "replace" && slices.Contains(done, flag.Value)
+		})
+		if fresh, outcome, err = a.planInto(ctx, node, record, command, file, streams); err != nil || outcome.Ignored != "" {
+			return outcome, err
+		}
+	}
+	if err := a.allow(ctx, node, record, fresh.unreviewed); err != nil {
 		return graph.Outcome{}, err
+	}
+	if less := record.NotNeeded(fresh.plan); len(less) > 0 {
+		streams.Log.Infof("the review showed this, and it is done already or is not needed: %s", review.Some(less))
 	}
 	return fileUse{run: a.run, node: node, command: a.commandFor(file, record), record: record}.execute(ctx, streams)
 }
 
-func (a *applier) realPlan(ctx context.Context, node *graph.Node, record *review.Record, file string, streams shell.Streams) (*terraform.Plan, graph.Outcome, error) {
+func otherCode(differences []string) error {
+	return fmt.Errorf("it must be planned again, and this is not what was reviewed:\n%sIt was not applied. Plan again, and review that.", indented(differences))
+}
+
+// planCommand returns the reviewed plan's command, with the options of the apply that bear on a plan.
+func (a *applier) planCommand(record *review.Record) terraform.Command {
 	command := plannedWith(record).With(a.job.Command.Only(
 		"var", "var-file", "lock", "lock-timeout", "parallelism", "state", "input", "no-color", "compact-warnings", "json")...)
 	if record.Unit.Destroy && !command.Destroys() {
 		command = command.With("-destroy")
 	}
+	return command
+}
+
+func (a *applier) planInto(ctx context.Context, node *graph.Node, record *review.Record, command terraform.Command, file string, streams shell.Streams) (fresh freshPlan, _ graph.Outcome, _ error) {
 	evaluated := evaluateAtApply(ctx, a.run, node, command, record)
-	savedTool := func(string) (toolchain.Tool, string, error) {
-		return toolchain.Tool(record.Origin.Tool), record.Origin.ToolVersion, nil
-	}
 	cfg, err := evaluated.Config()
 	if err != nil {
-		return nil, graph.Outcome{}, err
+		return fresh, graph.Outcome{}, err
 	}
-	var fresh *terraform.Plan
-	request := unit.Request{Unit: evaluated, Config: cfg, Streams: streams, SavedTool: savedTool}
+	request := unit.Request{Unit: evaluated, Config: cfg, Streams: streams, SavedTool: func(string) (toolchain.Tool, string, error) {
+		return toolchain.Tool(record.Origin.Tool), record.Origin.ToolVersion, nil
+	}}
 	outcome, err := a.run.InSessionFor(ctx, node, request, func(session *unit.Session) (graph.Outcome, error) {
 		return session.Around(ctx, command, func(command terraform.Command) (err error) {
-			fresh, err = planInto(ctx, session, command, file, record.Origin)
-			return err
+			if err := cmp.Or(checkSession(session, record.Origin, command.Destroys()), checkIngredients(session, record)); err != nil {
+				return unit.Permanent(err)
+			}
+			if fresh.plan, err = savePlan(ctx, session, command, file); err != nil {
+				return err
+			}
+			fresh.unreviewed, err = record.UnreviewedChanges(fresh.plan, plan.SecretsOf(session))
+			return unit.Permanent(err)
 		})
 	})
 	return fresh, outcome, err
 }
 
-func planInto(ctx context.Context, session *unit.Session, command terraform.Command, file string, reviewed review.Origin) (*terraform.Plan, error) {
-	if err := checkSession(session, reviewed, command.Destroys()); err != nil {
-		return nil, unit.Permanent(err)
+// checkIngredients compares what only a prepared unit shows: the downloaded code, and where its variables get their values.
+func checkIngredients(session *unit.Session, record *review.Record) error {
+	var differences []string
+	if reviewed := record.Fingerprint.Only(review.DownloadIngredient); len(reviewed) > 0 {
+		differences = reviewed.Differences(changes.DownloadFingerprint(session))
 	}
+	values, _ := session.Values() // Terraform reports a file that it cannot read.
+	for _, name := range record.Injected {
+		if values.BeatsInput(name) {
+			differences = append(differences, fmt.Sprintf("the variable %s was to come from a dependency, and %s sets it", name, values[name].From))
+		}
+	}
+	if len(differences) > 0 {
+		return otherCode(differences)
+	}
+	return nil
+}
+
+func savePlan(ctx context.Context, session *unit.Session, command terraform.Command, file string) (*terraform.Plan, error) {
 	env, err := session.ProcessEnv(ctx, command.Name)
 	if err != nil {
 		return nil, err
@@ -88,21 +144,17 @@ func planInto(ctx context.Context, session *unit.Session, command terraform.Comm
 	return fresh, unit.Permanent(err)
 }
 
-// allow returns nil if a real plan may be applied.
-func (a *applier) allow(ctx context.Context, node *graph.Node, record *review.Record, fresh *terraform.Plan) error {
-	const most = 20
-	unreviewed := record.UnreviewedChanges(fresh)
-	problem, advice := "would do more than the review showed", "Plan again, and review that."
+// allow returns nil if a fresh plan may be applied.
+func (a *applier) allow(ctx context.Context, node *graph.Node, record *review.Record, unreviewed []string) error {
+	problem := "would do more than the review showed"
+	advice := "Plan again, and review that. If a value differs in every plan, name it there with --allow-change ADDRESS.ATTRIBUTE."
 	if record.Unit.Status == review.Deferred {
 		problem, advice = "was deferred, so no one has reviewed its plan", "Plan again and review it, or use --apply-deferred."
 	}
 	if len(unreviewed) == 0 || record.Unit.Status == review.Deferred && a.job.ApplyDeferred {
 		return nil
 	}
-	if len(unreviewed) > most {
-		unreviewed = append(unreviewed[:most], fmt.Sprintf("and %d more", len(unreviewed)-most))
-	}
-	text := fmt.Sprintf("%s %s:\n  %s\n", node.Name, problem, strings.Join(unreviewed, "\n  "))
+	text := fmt.Sprintf("%s %s:\n%s", node.Name, problem, indented(unreviewed))
 	if a.job.CanAsk {
 		if yes, _ := a.run.Console.ConfirmFor(ctx, node, text+"Apply its plan, shown above, all the same?"); yes { // No answer is a no.
 			return nil

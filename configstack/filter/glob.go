@@ -83,3 +83,9 @@ func (g glob) matchPath(base, path string) bool {
 func (g glob) matchFile(base, path string) bool {
 	return g.matchPath(base, path) || g.MatchString(filepath.ToSlash(path))
 }
+
+// MatchPath reports whether the unit at an absolute path matches a filter's glob of paths, which is relative to base.
+func MatchPath(pattern, base, path string) (bool, error) {
+	g, err := compilePath(pattern)
+	return err == nil && g.matchPath(base, path), err
+}

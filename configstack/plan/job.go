@@ -2,12 +2,8 @@
 package plan
 
 import (
-	"errors"
-
 	"tg/configstack"
-	"tg/configstack/graph"
 	"tg/configstack/review"
-	"tg/util"
 )
 
 // A Job is a plan, and what is to come of it.
@@ -19,6 +15,8 @@ type Job struct {
 	PropagateModules bool
 	// Summarise asks for a summary of a plan that does not propagate, at one more process a unit.
 	Summarise bool
+	// AllowChange holds the values of --allow-change.
+	AllowChange []string
 	// OutDir and JSONOutDir are absolute, or "".
 	OutDir, JSONOutDir review.Dir
 }
@@ -38,14 +36,4 @@ func (j Job) Widened() Job {
 // Options are the flags that choose what a plan does. A plan file holds them.
 func Options() []string {
 	return []string{"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "destroy", "refresh", "refresh-only"}
-}
-
-func (j Job) removeOldPlans(node *graph.Node) (err error) {
-	if j.OutDir != "" {
-		err = j.OutDir.Clear(node.Name)
-	}
-	if j.JSONOutDir != "" {
-		err = errors.Join(err, util.RemoveIfExists(j.JSONOutDir.File(node.Name, review.PlanJSONName)))
-	}
-	return err
 }

@@ -22,8 +22,9 @@ type planner struct {
 	run      *configstack.Run
 	job      Job
 	selected *configstack.Selected
-	// count is the number of units in the whole plan, on all machines.
-	count int
+	// manifest lists the units of the whole plan, on all machines.
+	manifest review.Manifest
+	terms    terms
 	// earlier holds the units that another run has planned.
 	earlier map[graph.ID]*review.Record
 
@@ -70,15 +71,20 @@ func prepare(ctx context.Context, run *configstack.Run, job Job) (Job, *configst
 	if err == nil && job.PropagateModules && !job.Schedule.IgnoreOrder && !job.Command.Has("out") && selected.HasSeveralModules() {
 		job.Propagate = true
 	}
+	if err == nil && len(job.AllowChange) > 0 && !job.Propagate {
+		err = errors.New("--allow-change is for a review, so it needs --propagate")
+	}
 	return job, selected, err
 }
 
 func planAll(ctx context.Context, run *configstack.Run, job Job, selected *configstack.Selected) ([]graph.Result, []*review.Record, error) {
-	var err error
-	for _, node := range selected.Queue.Nodes { // Now, so that a plan that is cut short is not completed by an older one.
-		err = errors.Join(err, job.removeOldPlans(node))
-	}
+	planned := slices.DeleteFunc(slices.Clone(selected.Whole.Nodes), func(node *graph.Node) bool { return selected.Excluded[node] != "" })
+	manifest := review.NewManifest(graph.Names(planned), job.Command.Destroys())
+	terms, err := termsOf(ctx, run, job, selected)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := makeRoom(run, job, selected, manifest); err != nil {
 		return nil, nil, err
 	}
 	earlier, err := loadEarlier(run, job, selected)
@@ -86,13 +92,12 @@ func planAll(ctx context.Context, run *configstack.Run, job Job, selected *confi
 		return nil, nil, err
 	}
 	p := &planner{
-		run: run, job: job, selected: selected, earlier: earlier,
+		run: run, job: job, selected: selected, earlier: earlier, manifest: manifest, terms: terms,
 		records: map[graph.ID]*review.Record{}, unordered: map[*graph.Node][]outputRead{},
-		count: len(slices.DeleteFunc(slices.Clone(selected.Whole.Nodes), func(node *graph.Node) bool { return selected.Excluded[node] != "" })),
 	}
 	results := run.Each(ctx, selected, job.Schedule, p.planUnit)
-	err = errors.Join(p.recordSkipped(results), p.markUnordered())
-	p.warn(ctx)
+	err = errors.Join(p.recordSkipped(results), p.markUnordered(), p.noteReaders(ctx))
+	p.warnOfUntrue()
 	return results, slices.Collect(maps.Values(p.records)), err
 }
 
@@ -131,13 +136,19 @@ func (p *planner) record(id graph.ID) *review.Record {
 
 func (p *planner) newRecord(node *graph.Node) *review.Record {
 	record := &review.Record{
-		ID: rand.Text(), Selected: p.count, Propagated: p.job.Propagate, Options: p.job.Command.Only(Options()...),
+		ID: rand.Text(), Selected: len(p.manifest.Units), Propagated: p.job.Propagate, Options: p.job.Command.Only(Options()...),
 		Unit: review.Unit{
 			Path: node.Name, Group: p.selected.Whole.Group(node), Destroy: p.job.Command.Destroys(),
 			Needs: slices.Sorted(slices.Values(graph.Names(graph.Forward.Earlier(node)))),
 		},
 	}
 	p.noteRemoval(node, record)
+	if p.job.detailed() {
+		record.Plan, record.Allowances, record.Limits = p.manifest.ID, p.terms.allowances[node], slices.Clone(p.terms.limits)
+		if !node.Removed { // Whether that is destroyed was decided when it was selected.
+			record.Unit.NotApplied = p.terms.notApplied[node]
+		}
+	}
 	return record
 }
 
@@ -158,6 +169,7 @@ func (p *planner) planUnit(ctx context.Context, node *graph.Node, streams shell.
 	}
 	u := &unitPlan{planner: p, run: p.run, node: node, record: p.newRecord(node), secrets: review.Secrets{}, job: p.job}
 	u.job.Command = changes.CommandFor(node, p.job.Command)
+	before := u.fingerprint(ctx)
 	outcome, err := u.make(ctx, streams)
 	if reason, deferred := u.deferral(err, outcome); deferred {
 		streams.Log.Warnf("deferred: %s", reason)
@@ -170,6 +182,7 @@ func (p *planner) planUnit(ctx context.Context, node *graph.Node, streams shell.
 	} else if err != nil || outcome.Ignored != "" {
 		u.recordFailure(err, outcome)
 	}
+	u.seal(ctx, before)
 	return outcome, errors.Join(err, p.keep(node, u.record))
 }
 

@@ -115,8 +115,10 @@ func (u *unitPlan) preview(ctx context.Context, command terraform.Command) error
 	if u.job.OutDir != "" {
 		u.record.Origin = OriginOf(ctx, s)
 	}
+	u.record.Injected = slices.Sorted(maps.Keys(t.unknown))
+	plan, _ := os.ReadFile(file) // Reading the plan reports an error.
 	// The file goes before the hooks run, so that none can keep it.
-	if err := errors.Join(u.read(ctx, file, t.sibling), util.RemoveIfExists(file), u.removeOldPlan(s.Streams)); err != nil {
+	if err := errors.Join(u.read(ctx, file, t.sibling), util.RemoveIfExists(file), u.removeOldPlan(s.Streams), u.lendToHooks(plan)); err != nil {
 		return unit.Permanent(err)
 	}
 	return t.exit

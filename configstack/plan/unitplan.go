@@ -31,6 +31,10 @@ type unitPlan struct {
 	secrets review.Secrets
 	// evaluated is nil until make has begun.
 	evaluated *eval.Evaluated
+	// config is nil if nothing of the configuration is known.
+	config *config.Config
+	// downloads is nil until init has run.
+	downloads review.Fingerprint
 	// session is nil until the directory is ready.
 	session *unit.Session
 	// unwritten is the user's own -out, where this plan cannot be saved, or "".
@@ -48,6 +52,7 @@ func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outco
 	}
 	u.evaluated = u.run.Eval.Evaluate(ctx, u.node.Unit, eval.WithOutputs(upstream).For(command))
 	cfg, err := u.evaluated.Config()
+	u.config = cfg
 	if cfg != nil {
 		u.classify(ctx, cfg)
 	}
@@ -68,7 +73,10 @@ func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outco
 			}
 			run = u.preview
 		}
-		return session.Around(ctx, u.job.Command, func(command terraform.Command) error { return run(ctx, command) })
+		return session.Around(ctx, u.job.Command, func(command terraform.Command) error {
+			u.noteDownloads()
+			return run(ctx, command)
+		})
 	})
 }
 

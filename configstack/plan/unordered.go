@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 
 	"tg/config"
 	"tg/configstack/graph"
@@ -37,7 +38,7 @@ func (p *planner) markUnordered() (err error) {
 	for _, node := range p.selected.Queue.Nodes {
 		var changed []review.Upstream
 		for _, read := range p.unordered[node] {
-			if other := p.record(read.unit); other != nil && !other.Unit.Destroy {
+			if other := p.record(read.unit); other != nil && !other.Unit.Destroy && other.Unit.NotApplied == "" {
 				changed = append(changed, changesRead(other, read.name)...)
 			}
 		}
@@ -46,11 +47,12 @@ func (p *planner) markUnordered() (err error) {
 		}
 		record := p.records[node.ID()]
 		reason := "this run's plan changes " + review.ListOf(inOrder(changed)) + ", which it reads and cannot wait for"
-		if record.Unit.Status != review.Exact {
+		if record.Unit.Status == review.Exact {
+			record.Unit.Status, record.Unit.Reason = review.Stale, reason
+		} else {
 			p.run.Log().Warnf("the plan of %s may be wrong: %s", node.Name, reason)
-			continue
+			record.Limits = append(record.Limits, review.OneLine(fmt.Sprintf("The plan of %s may be wrong: %s.", node.Name, reason)))
 		}
-		record.Unit.Status, record.Unit.Reason = review.Stale, reason
 		err = errors.Join(err, p.keep(node, record))
 	}
 	return err

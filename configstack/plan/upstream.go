@@ -100,7 +100,7 @@ func plannedOutputs(record *review.Record, show view) cty.Value {
 func (u *unitPlan) recordOf(dependency config.Unit) *review.Record {
 	id := graph.IDOf(dependency)
 	record := u.planner.record(id)
-	if record == nil || record.Unit.Destroy || u.record.Unit.Destroy || !graph.Forward.Follows(u.node, id) {
+	if record == nil || record.Unit.Destroy || record.Unit.NotApplied != "" || u.record.Unit.Destroy || !graph.Forward.Follows(u.node, id) {
 		return nil
 	}
 	return record

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"tg/configstack/discover"
 	"tg/configstack/eval"
@@ -11,15 +11,6 @@ import (
 	"tg/configstack/review"
 	"tg/util"
 )
-
-// warn says what the finished plan leaves out, or gets wrong.
-func (p *planner) warn(ctx context.Context) {
-	p.warnOfLeftovers()
-	p.warnOfUntrue()
-	if p.job.Propagate {
-		p.warnOfReaders(ctx)
-	}
-}
 
 // warnOfUntrue names the plans that were made with mocks, or with outputs that are about to change.
 func (p *planner) warnOfUntrue() {
@@ -39,51 +30,49 @@ func (p *planner) warnOfUntrue() {
 	}
 }
 
-// warnOfLeftovers names the plans in --out-dir that an apply would take, and that this plan's summary does not show.
-func (p *planner) warnOfLeftovers() {
-	if p.job.OutDir == "" || !p.job.detailed() {
-		return
-	}
-	records, _ := p.job.OutDir.LoadAll() // An apply reports a folder that it cannot use.
-	planned := map[string]bool{}
-	for _, node := range p.selected.Whole.Nodes {
-		planned[node.Name] = p.selected.Excluded[node] == ""
-	}
-	var names []string
-	for _, record := range records {
-		if !planned[record.Unit.Path] && !record.Unit.Quiet() && !p.job.OutDir.Applied(record) {
-			names = append(names, record.Unit.Path)
-		}
-	}
-	if len(names) > 0 {
-		p.run.Log().Warnf(`%s also holds earlier plans, of %s, which an apply of it would take too. "tg summary" shows all that it holds; to leave them out, plan into an empty folder.`,
-			p.job.OutDir, strings.Join(names, ", "))
-	}
-}
-
-// warnOfReaders names the units that were not planned, and read an output that is about to change.
-func (p *planner) warnOfReaders(ctx context.Context) {
+// noteReaders names the units that are not in the plan, and read an output that is about to change.
+func (p *planner) noteReaders(ctx context.Context) error {
 	changes := func(node *graph.Node) bool {
 		record := p.records[node.ID()]
-		return record != nil && len(record.Unit.Outputs) > 0
+		return record != nil && len(record.Unit.Outputs) > 0 && record.Unit.NotApplied == ""
 	}
-	if ctx.Err() != nil || !slices.ContainsFunc(p.selected.Queue.Nodes, changes) {
-		return
+	changing := slices.DeleteFunc(slices.Clone(p.selected.Queue.Nodes), func(node *graph.Node) bool { return !changes(node) })
+	if !p.job.detailed() || ctx.Err() != nil || len(changing) == 0 {
+		return nil
 	}
+	limits := p.readersOf(ctx, changes)
+	if len(limits) == 0 {
+		return nil
+	}
+	record := p.records[changing[0].ID()] // Any one record carries them into every summary.
+	record.Limits = append(record.Limits, limits...)
+	return p.keep(changing[0], record)
+}
+
+// readersOf warns of each reader, and returns the sentences for the summaries.
+func (p *planner) readersOf(ctx context.Context, changes func(*graph.Node) bool) (limits []string) {
+	const most = 20
 	// Statically, because these units were not asked for: none of their commands may run.
 	around := p.run.NewGraph(discover.Options{Mode: eval.Static().For(p.job.Command)})
 	if err := around.DiscoverAround(ctx, around.DependentsRoot(p.job.Selection.GraphRoot)); err != nil {
 		p.run.Log().Warnf("cannot tell whether other units read the outputs that change: %s", err)
-		return
+		return []string{"tg could not tell whether units outside this plan read the outputs that change."}
 	}
 	others := slices.DeleteFunc(around.Nodes(), func(node *graph.Node) bool {
-		return p.records[node.ID()] != nil || !slices.ContainsFunc(node.Edges, func(edge graph.Edge) bool { return changes(edge.To) })
+		_, isPlanned := slices.BinarySearch(p.manifest.Units, node.Name)
+		return isPlanned || !slices.ContainsFunc(node.Edges, func(edge graph.Edge) bool { return changes(edge.To) })
 	})
 	for i, read := range util.Map(others, func(node *graph.Node) []review.Upstream { return p.changesReadBy(ctx, node) }) {
 		if len(read) > 0 {
-			p.run.Log().Warnf("%s was not planned, and reads what is about to change: %s", others[i].Name, review.ListOf(read))
+			text := fmt.Sprintf("%s was not planned, and reads what is about to change: %s", others[i].Name, review.ListOf(read))
+			p.run.Log().Warn(text)
+			limits = append(limits, review.OneLine(text+"."))
 		}
 	}
+	if len(limits) > most {
+		limits = append(limits[:most], fmt.Sprintf("%d more units were not planned, and read what is about to change.", len(limits)-most))
+	}
+	return limits
 }
 
 // changesReadBy runs none of the unit's commands and reads no state.

@@ -21,8 +21,8 @@ const (
 	appliedName  = "tg-applied"
 )
 
-// A Dir is the directory of --out-dir or --json-out-dir. Each unit has its own files there and
-// shares none, so the directories from several machines can be merged by copying.
+// A Dir is the directory of --out-dir or --json-out-dir. Each unit has its own files there, and
+// all machines write the same manifest, so the directories from several machines can be merged by copying.
 type Dir string
 
 // File returns the path of one of a unit's files. The path is inside d
@@ -140,8 +140,15 @@ func (d Dir) Summary() (*Summary, error) {
 			return nil, fmt.Errorf("the changes of %s were not recorded. Plan with --propagate or --plan-summary.", record.Unit.Path)
 		}
 	}
+	absent, unnamed, err := d.Absent(records)
+	if err != nil {
+		return nil, err
+	}
 	summary := NewSummary(records)
-	summary.Missing = Missing(records)
+	summary.Missing = len(absent) + unnamed
+	if len(absent) > 0 {
+		summary.Limits = append(summary.Limits, "These units of the plan are missing here: "+Some(absent)+".")
+	}
 	return summary, nil
 }
 

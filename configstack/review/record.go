@@ -15,7 +15,8 @@ import (
 )
 
 // formatVersion is the version of the stored format of a Record and of a Stamp.
-const formatVersion = 1
+// Version 1 has no values from before a change, no fingerprint and no manifest.
+const formatVersion = 2
 
 // A Record is all that is kept of one unit's plan. Like a plan file, it holds secrets.
 type Record struct {
@@ -38,6 +39,61 @@ type Record struct {
 	Outputs    map[string]Output `json:"outputs,omitempty"`
 	// Retained lists the removed units that the whole plan, not just this unit's, leaves standing.
 	Retained []Retained `json:"spared,omitempty"`
+
+	// Plan is the ID of the Manifest of the whole plan.
+	Plan string `json:"plan,omitempty"`
+	// Fingerprint is that of the code and the configuration, for a unit that may be planned again.
+	Fingerprint Fingerprint `json:"fingerprint,omitempty"`
+	// Basis says what the plan took each output that it read to become.
+	Basis []Assumption `json:"basis,omitempty"`
+	// Injected names the variables that were unknown in the plan because their inputs were.
+	Injected []string `json:"injected,omitempty"`
+	// Invocations are the actions that the plan runs.
+	Invocations []ReviewedInvocation `json:"invocations,omitempty"`
+	// Dropped lists the objects that a refresh-only plan takes out of the state.
+	Dropped []string `json:"dropped,omitempty"`
+	// Allowances name the attributes that may differ from the review.
+	Allowances []Allowance `json:"allowances,omitempty"`
+	// Limits go into Summary.Limits.
+	Limits []string `json:"limits,omitempty"`
+}
+
+// An Assumption is what a unit's plan took an output of another unit to become.
+type Assumption struct {
+	Unit string `json:"unit"`
+	// Output is "" for all of the unit's outputs.
+	Output string `json:"output,omitempty"`
+	// Change is what Record.ChangeTo gave.
+	Change string `json:"change,omitempty"`
+}
+
+// ChangeTo returns a digest of how the plan changes an output, or all of them for "".
+// It is "" if the plan leaves that as it is. The record may be nil.
+func (r *Record) ChangeTo(output string) string {
+	switch {
+	case r == nil || r.Unit.Destroy || r.Unit.NotApplied != "":
+		return ""
+	case !r.Unit.Status.Planned():
+		return "unknown"
+	}
+	var text []byte
+	for _, change := range r.Unit.Outputs {
+		if output == "" || output == change.Name {
+			packed, _ := terraform.PackValue(r.Outputs[change.Name].After.Get()) // Saving the record reports an error.
+			text = slices.Concat(text, []byte(change.Name+"\x00"), packed)
+		}
+	}
+	if text == nil {
+		return ""
+	}
+	return digest(text)
+}
+
+// HasBeforeValues is false for a record of format 1.
+func (r *Record) HasBeforeValues() bool { return r.Version != 1 }
+
+func (r *Record) refreshesOnly() bool {
+	return terraform.Command{}.With(r.Options...).Is("refresh-only")
 }
 
 // An Origin holds the tool and the state that a plan was made with. The apply must use the same.
@@ -111,18 +167,15 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 
 // SetPlan fills in all that comes from Terraform's plan. secrets gains those that the plan marks.
 func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
-	for _, change := range plan.Changes {
-		secrets.Add(change.Before)
-		secrets.Add(change.After)
-	}
-	for _, output := range plan.Outputs {
-		secrets.add(output.Before, output.Sensitive)
-		secrets.add(output.After, output.Sensitive)
-	}
+	secrets.addPlan(plan)
 	r.Detailed = true
 	r.Changes, r.Outputs = nil, map[string]Output{}
 	for _, change := range plan.Changes {
-		r.Changes = append(r.Changes, reviewedChangeOf(change))
+		r.Changes = append(r.Changes, reviewedChangeOf(change, secrets))
+	}
+	r.Invocations, r.Dropped = nil, r.droppedBy(plan)
+	for _, invocation := range plan.Invocations {
+		r.Invocations = append(r.Invocations, ReviewedInvocation{invocation.Address, invocation.Trigger, valueOf(invocation.Config)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
 		planned := plan.Outputs[name]
@@ -130,7 +183,7 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 		output := Output{valueOf(planned.Before), valueOf(planned.After), sensitive}
 		r.Outputs[name] = output
 	}
-	r.Unit.describe(plan, terraform.Command{}.With(r.Options...).Is("refresh-only"), secrets)
+	r.Unit.describe(plan, r.refreshesOnly(), secrets)
 }
 
 // decodeVersioned checks the version before it decodes the rest, so that a newer format is not reported as damage.
@@ -139,8 +192,8 @@ func decodeVersioned[T any](text []byte) (*T, error) {
 	if err := json.Unmarshal(text, &head); err != nil {
 		return nil, fmt.Errorf("it is damaged (%w)", err)
 	}
-	if head.Version != formatVersion {
-		return nil, fmt.Errorf("it has the format %d, and this tg reads %d", head.Version, formatVersion)
+	if head.Version < 1 || head.Version > formatVersion {
+		return nil, fmt.Errorf("it has the format %d, and this tg reads 1 to %d", head.Version, formatVersion)
 	}
 	decoded := new(T)
 	if err := json.Unmarshal(text, decoded); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/shell/terraform"
 	"tg/util/shape"
 )
 
@@ -74,4 +75,16 @@ func (s Secrets) Hide(text string) string {
 		}
 	}
 	return text
+}
+
+// addPlan records all that a plan marks as sensitive.
+func (s Secrets) addPlan(plan *terraform.Plan) {
+	for _, change := range plan.Changes {
+		s.Add(change.Before)
+		s.Add(change.After)
+	}
+	for _, output := range plan.Outputs {
+		s.add(output.Before, output.Sensitive)
+		s.add(output.After, output.Sensitive)
+	}
 }

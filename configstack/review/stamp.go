@@ -13,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
+	"tg/shell/terraform"
 	"tg/util"
 )
 
@@ -81,29 +82,10 @@ func WriteStamp(path string, stamp Stamp) error {
 	if notZip != nil {
 		return util.WriteFile(path+stampSuffix, text, util.PrivateFile)
 	}
-	if plan, err = withEntry(archive, stampEntry, text); err != nil {
+	if plan, err = terraform.WithEntry(archive, stampEntry, text); err != nil {
 		return err
 	}
 	return util.WriteFile(path, plan, info.Mode().Perm())
-}
-
-func withEntry(archive *zip.Reader, name string, data []byte) ([]byte, error) {
-	var result bytes.Buffer
-	writer := zip.NewWriter(&result)
-	for _, file := range archive.File {
-		if file.Name == name {
-			continue
-		}
-		if err := writer.Copy(file); err != nil {
-			return nil, err
-		}
-	}
-	entry, err := writer.Create(name)
-	if err == nil {
-		_, err = entry.Write(data)
-	}
-	err = errors.Join(err, writer.Close())
-	return result.Bytes(), err
 }
 
 // ReadStamp returns nil for a plan that tg did not make, and for a file that cannot be read: Terraform reports that.

@@ -32,7 +32,10 @@ func NewSummary(records []*Record) *Summary {
 	for _, record := range records {
 		summary.Units = append(summary.Units, record.Unit)
 		summary.Retained = record.Retained
+		summary.Limits = append(summary.Limits, record.Limits...)
 	}
+	slices.Sort(summary.Limits)
+	summary.Limits = slices.Compact(summary.Limits)
 	slices.SortFunc(summary.Units, func(a, b Unit) int { return cmp.Or(a.Group-b.Group, cmp.Compare(a.Path, b.Path)) })
 	return summary
 }
@@ -254,4 +257,13 @@ func ListOf(changes []Upstream) string {
 		names = append(names, change.String())
 	}
 	return strings.Join(names, " and ")
+}
+
+// Some joins the first of many names, and counts the rest.
+func Some(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", Some(names[:most]), len(names)-most)
+	}
+	return OneLine(strings.Join(names, ", "))
 }

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/shell/terraform"
+	"tg/util"
 	"tg/util/shape"
 )
 
@@ -20,65 +20,109 @@ type ReviewedChange struct {
 	Action  terraform.Action `json:"action"`
 	Imports bool             `json:"imports,omitempty"`
 	After   Value            `json:"after"`
+	// Before holds the object's identity too. Format 1 lacks it.
+	Before Value `json:"before,omitzero"`
+	// Secret names the attributes whose values no message may show.
+	Secret []string `json:"secret,omitempty"`
 }
 
-func reviewedChangeOf(change terraform.Change) ReviewedChange {
-	return ReviewedChange{change.Address, change.Deposed, change.From, change.Action, change.Imports, valueOf(change.After)}
+// A ReviewedInvocation is one run of an action block, as the review showed it.
+type ReviewedInvocation struct {
+	Address string `json:"address"`
+	Trigger string `json:"trigger,omitempty"`
+	Config  Value  `json:"config"`
 }
 
-// UnreviewedChanges lists what a plan does that the review did not show. It names
-// addresses and attributes, but no values, which may be secret. The list is empty if the plan
-// has no other address, no stronger action, and no change to a value that the review knew.
-func (r *Record) UnreviewedChanges(plan *terraform.Plan) (unreviewed []string) {
-	type object struct{ address, deposed string }
-	reviewed := map[object]ReviewedChange{}
-	for _, change := range r.Changes {
-		reviewed[object{change.Address, change.Deposed}] = change
+func reviewedChangeOf(change terraform.Change, secrets Secrets) ReviewedChange {
+	return ReviewedChange{
+		Address: change.Address, Deposed: change.Deposed, From: change.From, Action: change.Action, Imports: change.Imports,
+		Before: valueOf(change.Before), After: valueOf(change.After), Secret: secretAttributes(secrets, change.Before, change.After),
 	}
+}
+
+func secretAttributes(secrets Secrets, objects ...cty.Value) (names []string) {
+	for _, object := range objects {
+		object, marks := object.Unmark()
+		for name, value := range shape.Entries(object) {
+			if len(marks) > 0 || secrets.inValue(value) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// An objectKey finds an object in a plan.
+type objectKey struct{ address, deposed string }
+
+func (r *Record) byObject() map[objectKey]ReviewedChange {
+	reviewed := map[objectKey]ReviewedChange{}
+	for _, change := range r.Changes {
+		reviewed[objectKey{change.Address, change.Deposed}] = change
+	}
+	return reviewed
+}
+
+// UnreviewedChanges lists what a plan does that the review did not show, with the
+// values on both sides unless they are secret. secrets gains those that the plan marks.
+func (r *Record) UnreviewedChanges(plan *terraform.Plan, secrets Secrets) ([]string, error) {
+	secrets.addPlan(plan)
+	c := checker{record: r, secrets: secrets, reviewed: r.byObject()}
+	var unreviewed []string
 	for _, change := range plan.Changes {
-		if change.Action == terraform.Read { // Reading changes nothing, and its result shows in the changes that use it.
-			continue
-		}
-		problem := "not in the review"
-		if shown, ok := reviewed[object{change.Address, change.Deposed}]; ok {
-			problem = shown.mismatch(change)
-		}
-		if problem != "" {
+		for _, problem := range c.problemsOf(change) {
 			unreviewed = append(unreviewed, fmt.Sprintf("%s %s: %s", change.Headline(), change.Address, problem))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
-		output := plan.Outputs[name]
-		if !terraform.Alike(output.Before, output.After) && !(comparison{}).fits(r.Outputs[name].After.Get(), output.After) {
-			unreviewed = append(unreviewed, fmt.Sprintf("output %s: not the value that was reviewed", name))
-		}
-	}
-	return unreviewed
+	reads, err := c.unreviewedReads(plan)
+	return slices.Concat(unreviewed, reads, c.unreviewedInvocations(plan), c.unreviewedDrops(plan), c.unreviewedOutputs(plan)), err
 }
 
-// mismatch says how a change goes beyond the reviewed one, or returns "" if it does not.
-func (r ReviewedChange) mismatch(change terraform.Change) string {
+// A checker holds one later plan to a record.
+type checker struct {
+	record   *Record
+	secrets  Secrets
+	reviewed map[objectKey]ReviewedChange
+}
+
+// problemsOf says how a change goes beyond the review.
+func (c checker) problemsOf(change terraform.Change) []string {
+	shown, isShown := c.reviewed[objectKey{change.Address, change.Deposed}]
 	switch {
-	case change.Imports && !r.Imports:
-		return "the review showed no import"
-	case change.From != "" && change.From != r.From:
-		return "the review showed no move from " + change.From
-	case !r.allows(change):
-		return "the review showed " + string(terraform.Change{Action: r.Action, Imports: r.Imports}.Headline())
-	case change.Action == terraform.Delete || change.Action == terraform.Forget || change.Action == terraform.NoOp && !change.Imports:
-		return ""
+	case change.Action == terraform.Read: // Reading changes nothing. unreviewedReads sees to its arguments.
+		return nil
+	case !isShown && c.finishesReplacement(change):
+		return nil
+	case !isShown && c.onlyAllowed(change):
+		return nil
+	case !isShown:
+		return []string{"not in the review"}
+	case change.Imports && !shown.Imports:
+		return []string{"the review showed no import"}
+	case change.From != "" && change.From != shown.From:
+		return []string{"the review showed no move from " + change.From}
+	case !shown.allows(change):
+		return []string{"the review showed " + string(terraform.Change{Action: shown.Action, Imports: shown.Imports}.Headline())}
 	}
+	before, _ := change.Before.UnmarkDeep()
 	after, _ := change.After.UnmarkDeep()
-	var differing []string
-	eachEntry(r.After.Get(), after, func(name string, reviewed, actual cty.Value) {
-		if !(comparison{emptyIsNull: r.Action != change.Action}).fits(reviewed, actual) {
-			differing = append(differing, name)
-		}
-	})
-	if len(differing) > 0 {
-		return strings.Join(differing, ", ") + " not as reviewed"
+	secret := slices.Concat(shown.Secret, secretAttributes(c.secrets, change.Before, change.After))
+	// A creation that fails leaves a tainted object, which the next attempt replaces.
+	failedAttempt := change.Tainted && (shown.Action == terraform.Create || shown.Action == terraform.Replace)
+	sameStart := c.record.HasBeforeValues() && !before.IsNull() && !failedAttempt
+	if found := otherIdentity(shown.Before.Get(), before, change.Action); sameStart && found != nil {
+		return c.describe(change.Address, found[:1], secret, false)
 	}
-	return ""
+	if change.Action == terraform.Delete || change.Action == terraform.Forget || change.Action == terraform.NoOp && !change.Imports {
+		return nil
+	}
+	compare := comparison{emptyIsNull: shown.Action != change.Action}
+	if !sameStart || change.Imports {
+		return c.describe(change.Address, compare.departures("", "becomes", shown.After.Get(), after), secret, true)
+	}
+	reviewed := transition{shown.Before.Get(), shown.After.Get()}
+	return c.describe(change.Address, compare.departuresOfChange("", reviewed, transition{before, after}), secret, true)
 }
 
 // allows reports whether the action of a change is no stronger than the reviewed one.
@@ -94,63 +138,166 @@ func (r ReviewedChange) allows(change terraform.Change) bool {
 	return false
 }
 
-type comparison struct {
-	// emptyIsNull is for a replacement that has become an update. Many providers
-	// plan null for an unset attribute of a new object, and keep "" or [] in an old one.
-	emptyIsNull bool
+// finishesReplacement reports whether a change deletes the old object that a reviewed
+// replacement left behind, when it failed after it had created the new one.
+func (c checker) finishesReplacement(change terraform.Change) bool {
+	shown := c.reviewed[objectKey{address: change.Address}]
+	before, _ := change.Before.UnmarkDeep()
+	return change.Deposed != "" && change.Action == terraform.Delete && shown.Action == terraform.Replace &&
+		c.record.HasBeforeValues() && otherIdentity(shown.Before.Get(), before, terraform.Delete) == nil
 }
 
-// fits reports whether actual is a value that reviewed could have turned out to be.
-func (c comparison) fits(reviewed, actual cty.Value) bool {
-	switch {
-	case !reviewed.IsKnown():
-		return true
-	case !actual.IsKnown():
+// onlyAllowed reports whether an update changes nothing but allowed attributes.
+func (c checker) onlyAllowed(change terraform.Change) (allowed bool) {
+	if change.Action != terraform.Update || change.Imports || change.From != "" {
 		return false
-	case reviewed.IsNull():
-		return actual.IsNull() || c.emptyIsNull && isEmpty(actual)
-	case shape.IsMapping(reviewed) && shape.IsMapping(actual):
-		fits := true
-		eachEntry(reviewed, actual, func(_ string, reviewed, actual cty.Value) { fits = fits && c.fits(reviewed, actual) })
-		return fits
-	case shape.IsSequence(reviewed) && shape.IsSequence(actual):
-		shown, items := shape.Items(reviewed), shape.Items(actual)
-		return slices.EqualFunc(shown, items, c.fits) || !reviewed.IsWhollyKnown() && c.fitsAsSet(shown, items)
 	}
-	return terraform.Alike(reviewed, actual)
-}
-
-// fitsAsSet compares two sequences as sets, because a JSON plan does not tell sets from lists.
-// Once its unknown elements are known, a set may have another order and fewer elements.
-func (c comparison) fitsAsSet(reviewed, items []cty.Value) bool {
-	for _, candidate := range reviewed {
-		if !slices.ContainsFunc(items, func(item cty.Value) bool { return c.fits(candidate, item) }) {
+	before, _ := change.Before.UnmarkDeep()
+	after, _ := change.After.UnmarkDeep()
+	for _, part := range zipParts("", before, after) {
+		switch {
+		case !(transition{part.values[0], part.values[1]}).changes():
+		case c.record.allowsChange(change.Address, part.path):
+			allowed = true
+		default:
 			return false
 		}
 	}
-	// Each item must fit a reviewed element of its own. This is bipartite matching: an
-	// item may take an element that is already matched, if the other item can move elsewhere.
-	matched := map[int]cty.Value{}
-	var place func(item cty.Value, tried map[int]bool) bool
-	place = func(item cty.Value, tried map[int]bool) bool {
-		for i, candidate := range reviewed {
-			if tried[i] || !c.fits(candidate, item) {
-				continue
-			}
-			tried[i] = true
-			if other, taken := matched[i]; !taken || place(other, tried) {
-				matched[i] = item
-				return true
-			}
-		}
-		return false
-	}
-	return !slices.ContainsFunc(items, func(item cty.Value) bool { return !place(item, map[int]bool{}) })
+	return allowed
 }
 
-func isEmpty(value cty.Value) bool {
-	if shape.IsSequence(value) || shape.IsMapping(value) {
-		return value.LengthInt() == 0
+// identityAttribute matches the names under which providers keep what tells one object from its successor.
+var identityAttribute = util.LazyRegexp(`^(id|arn|uid|uuid|unique_id|resource_id|self_link|(create|created|creation)_(at|on|date|time|timestamp))$`)
+
+// otherIdentity returns what shows that an object is not the one that was reviewed, or nil.
+// One that has no identity is known by all its attributes, if it is to be destroyed.
+func otherIdentity(reviewed, actual cty.Value, action terraform.Action) (found []departure) {
+	hasIdentity := false
+	for _, part := range zipParts("", reviewed, actual) {
+		if was := part.values[0]; identityAttribute().MatchString(part.path) && !was.IsNull() && !isEmpty(was) {
+			hasIdentity = true
+			found = append(found, comparison{}.departures(part.path, otherObject, was, part.values[1])...)
+		}
 	}
-	return slices.ContainsFunc([]cty.Value{cty.StringVal(""), cty.Zero, cty.False}, value.RawEquals)
+	if !hasIdentity && (action == terraform.Delete || action == terraform.Replace) {
+		return comparison{}.departures("", otherObject, reviewed, actual)
+	}
+	return found
+}
+
+// unreviewedReads holds each data source that the review postponed to the arguments that it showed.
+func (c checker) unreviewedReads(plan *terraform.Plan) (unreviewed []string, err error) {
+	postponed := slices.DeleteFunc(slices.Clone(c.record.Changes), func(shown ReviewedChange) bool { return shown.Action != terraform.Read })
+	if len(postponed) == 0 {
+		return nil, nil
+	}
+	values, err := plan.DataSources()
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range plan.Changes {
+		if change.Action == terraform.Read {
+			values[change.Address] = change.After
+		}
+	}
+	for _, shown := range postponed {
+		value, isRead := values[shown.Address]
+		if !isRead {
+			continue
+		}
+		c.secrets.Add(value)
+		plain, _ := value.UnmarkDeep()
+		found := comparison{nullIsOpen: true}.departures("", "is", shown.After.Get(), plain)
+		for _, problem := range c.describe(shown.Address, found, slices.Concat(shown.Secret, secretAttributes(c.secrets, value)), true) {
+			unreviewed = append(unreviewed, fmt.Sprintf("read %s: %s", shown.Address, problem))
+		}
+	}
+	return unreviewed, nil
+}
+
+func (c checker) unreviewedInvocations(plan *terraform.Plan) (unreviewed []string) {
+	left := slices.Clone(c.record.Invocations)
+	for _, invocation := range plan.Invocations {
+		i := slices.IndexFunc(left, func(shown ReviewedInvocation) bool {
+			return shown.Address == invocation.Address && shown.Trigger == invocation.Trigger
+		})
+		problems := []string{"not in the review"}
+		if i >= 0 {
+			c.secrets.Add(invocation.Config)
+			config, _ := invocation.Config.UnmarkDeep()
+			found := comparison{}.departures("", "is", left[i].Config.Get(), config)
+			problems = c.describe(invocation.Address, found, secretAttributes(c.secrets, invocation.Config, left[i].Config.Get()), true)
+			left = slices.Delete(left, i, i+1)
+		} else if !c.record.HasBeforeValues() { // Format 1 did not record actions.
+			continue
+		}
+		for _, problem := range problems {
+			unreviewed = append(unreviewed, fmt.Sprintf("invoke %s: %s", invocation.Address, problem))
+		}
+	}
+	return unreviewed
+}
+
+// droppedBy returns the objects that a refresh-only plan takes out of the state. Any other plan would create them again, and show that.
+func (r *Record) droppedBy(plan *terraform.Plan) (addresses []string) {
+	for _, change := range plan.Drift {
+		if change.Action == terraform.Delete && r.refreshesOnly() {
+			addresses = append(addresses, change.Address)
+		}
+	}
+	return addresses
+}
+
+func (c checker) unreviewedDrops(plan *terraform.Plan) (unreviewed []string) {
+	for _, address := range c.record.droppedBy(plan) {
+		if !slices.Contains(c.record.Dropped, address) {
+			unreviewed = append(unreviewed, fmt.Sprintf("drop %s from the state: not in the review", address))
+		}
+	}
+	return unreviewed
+}
+
+func (c checker) unreviewedOutputs(plan *terraform.Plan) (unreviewed []string) {
+	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
+		output, shown := plan.Outputs[name], c.record.Outputs[name]
+		if terraform.Alike(output.Before, output.After) || c.record.allowsChange("output", name) {
+			continue
+		}
+		var secret []string
+		if output.Sensitive || shown.Sensitive {
+			secret = []string{name}
+		}
+		for _, problem := range c.describe("", comparison{}.departures(name, "becomes", shown.After.Get(), output.After), secret, false) {
+			unreviewed = append(unreviewed, "output "+problem)
+		}
+	}
+	return unreviewed
+}
+
+// ReplacedAlready returns the addresses that a plan replaces on request, though the object that the review replaced is gone.
+func (r *Record) ReplacedAlready(plan *terraform.Plan) (addresses []string) {
+	reviewed := r.byObject()
+	for _, change := range plan.Changes {
+		shown := reviewed[objectKey{change.Address, change.Deposed}]
+		before, _ := change.Before.UnmarkDeep()
+		if change.Action == terraform.Replace && shown.Action == terraform.Replace && !change.Tainted && r.HasBeforeValues() &&
+			otherIdentity(shown.Before.Get(), before, terraform.Replace) != nil {
+			addresses = append(addresses, change.Address)
+		}
+	}
+	return addresses
+}
+
+// NotNeeded lists the reviewed creations, replacements and deletions that a plan no longer holds.
+func (r *Record) NotNeeded(plan *terraform.Plan) (changes []string) {
+	planned := map[objectKey]bool{}
+	for _, change := range plan.Changes {
+		planned[objectKey{change.Address, change.Deposed}] = true
+	}
+	for _, shown := range r.Changes {
+		if !planned[objectKey{shown.Address, shown.Deposed}] && slices.Contains([]terraform.Action{terraform.Create, terraform.Replace, terraform.Delete}, shown.Action) {
+			changes = append(changes, fmt.Sprintf("%s %s", shown.Action, shown.Address))
+		}
+	}
+	return changes
 }

@@ -79,10 +79,10 @@ func TestOnlyWhatWasUnknownMayDiffer(t *testing.T) {
 	for seed := range uint64(2000) {
 		s := randomSample(rand.New(rand.NewPCG(seed, 0)), 4)
 		record, _ := stored(t, planOf(terraform.Update, s.reviewed))
-		if excess := record.UnreviewedChanges(planOf(terraform.Update, s.actual)); len(excess) > 0 {
+		if excess := unreviewed(t, record, planOf(terraform.Update, s.actual)); len(excess) > 0 {
 			t.Fatalf("seed %d: %#v is refused for %#v: %v", seed, s.actual, s.reviewed, excess)
 		}
-		excess := record.UnreviewedChanges(planOf(terraform.Update, s.tampered))
+		excess := unreviewed(t, record, planOf(terraform.Update, s.tampered))
 		if refused += len(excess); s.differs != (len(excess) > 0) {
 			t.Fatalf("seed %d: %#v for %#v gives %v", seed, s.tampered, s.reviewed, excess)
 		}
@@ -144,7 +144,7 @@ func TestUnreviewedChanges(t *testing.T) {
 		"a known output":             {output(cty.False), output(cty.True), "output o"},
 	} {
 		record, _ := stored(t, test.reviewed)
-		if got := strings.Join(record.UnreviewedChanges(test.actual), ";"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+		if got := strings.Join(unreviewed(t, record, test.actual), ";"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -166,7 +166,7 @@ func FuzzRecord(f *testing.F) {
 			record.Changes = append(record.Changes, ReviewedChange{Address: "x.y", Action: terraform.Update, After: valueOf(object("input", value))})
 			record.Outputs = map[string]Output{"o": {After: valueOf(value)}}
 		}
-		record.UnreviewedChanges(plan)
+		_, _ = record.UnreviewedChanges(plan, Secrets{})
 		for _, output := range record.Outputs {
 			output.Change()
 		}
@@ -177,4 +177,13 @@ func FuzzRecord(f *testing.F) {
 			t.Fatalf("%s is outside the folder", path)
 		}
 	})
+}
+
+func unreviewed(t *testing.T, record *Record, plan *terraform.Plan) []string {
+	t.Helper()
+	found, err := record.UnreviewedChanges(plan, Secrets{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
 }

@@ -89,6 +89,11 @@ func (l *Locked) WriteVarFile(name string, values map[string]cty.Value, secret b
 	if err != nil {
 		return err
 	}
+	return l.WriteTemporary(path, text, secret)
+}
+
+// WriteTemporary writes a file that lasts until Close. On Linux a secret one does not outlast a kill either.
+func (l *Locked) WriteTemporary(path string, text []byte, secret bool) error {
 	l.RemoveOnClose(path)
 	if secret && runtime.GOOS == "linux" {
 		return l.linkToUnnamedFile(path, text)

@@ -39,6 +39,8 @@ type Plan struct {
 	Relevant map[string][]cty.Path
 	// Invocations are the actions that the apply will invoke.
 	Invocations []Invocation
+	// data is the JSON text of the prior state's resources, for DataSources.
+	data []byte
 }
 
 // An Invocation is one run of an action block.

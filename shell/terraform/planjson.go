@@ -30,7 +30,7 @@ type planJSON struct {
 	OutputChanges   map[string]tfjson.Change  `json:"output_changes"`
 	PlannedValues   outputsJSON               `json:"planned_values"`
 	PriorState      struct {
-		Values outputsJSON `json:"values"`
+		Values priorJSON `json:"values"`
 	} `json:"prior_state"`
 }
 
@@ -83,7 +83,7 @@ func ParsePlan(text, file []byte) (*Plan, error) {
 	if !strings.HasPrefix(doc.FormatVersion, "1.") {
 		return nil, fmt.Errorf("`show -json` printed a plan in the format %q, and tg reads 1.x", doc.FormatVersion)
 	}
-	plan := &Plan{Relevant: map[string][]cty.Path{}}
+	plan := &Plan{data: doc.PriorState.Values.Root, Relevant: map[string][]cty.Path{}}
 	var problems [4]error
 	plan.Changes, problems[0] = changesOf(doc.ResourceChanges)
 	plan.Drift, problems[1] = changesOf(doc.ResourceDrift)

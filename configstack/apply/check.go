@@ -1,0 +1,135 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tg/configstack"
+	"tg/configstack/graph"
+	"tg/configstack/review"
+	"tg/util"
+)
+
+// checkReview refuses, before any unit is applied, a review that is not whole, that mixes plans which
+// do not fit, or that was made from another checkout. It excludes the units that the review does not hold.
+// asked is the selection as the user gave it.
+func (a *applier) checkReview(ctx context.Context, selected *configstack.Selected, records []*review.Record, asked configstack.Selection) error {
+	if !slices.ContainsFunc(records, (*review.Record).IsReview) {
+		return nil
+	}
+	problems, err := a.leaveOutUnreviewed(selected, records)
+	if err != nil || a.job.Command.Name == "show" {
+		return err
+	}
+	var due []*graph.Node
+	for _, node := range selected.Queue.Nodes {
+		record := a.records[node.Name]
+		switch reason := selected.Excluded[node]; {
+		case !record.IsReview() || a.job.OutDir.Applied(record):
+		case reason == "" && record.Unit.NotApplied != "":
+			selected.Excluded[node] = record.Unit.NotApplied
+		case reason == "":
+			due = append(due, node)
+		case record.Unit.NotApplied == "" && !record.Unit.Quiet():
+			a.run.Log().Warnf("the review shows changes to %s, and this run leaves that out (%s)", node.Name, reason)
+		}
+	}
+	problems = append(problems, a.lackedByCheckout(selected, records, asked)...)
+	for _, found := range util.Map(due, func(node *graph.Node) []string { return a.problemsOf(ctx, node) }) {
+		problems = append(problems, found...)
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("nothing was applied, because the review in %s does not hold here:\n%s"+
+		"Apply the whole review, in the checkout and with the variables that it was made with, or plan again.", a.job.OutDir, indented(problems))
+}
+
+// leaveOutUnreviewed spares the units that the plan did not select. It returns a problem for each that it did select, and whose record is not here.
+func (a *applier) leaveOutUnreviewed(selected *configstack.Selected, records []*review.Record) (problems []string, err error) {
+	absent, unnamed, err := a.job.OutDir.Absent(records)
+	if err != nil {
+		return nil, err
+	}
+	anyReviewed := slices.ContainsFunc(selected.Whole.Nodes, func(node *graph.Node) bool { return a.records[node.Name].IsReview() })
+	for _, node := range selected.Queue.Nodes {
+		switch {
+		case a.records[node.Name] != nil || selected.Excluded[node] != "":
+		case unnamed > 0 || slices.Contains(absent, node.Name):
+			problems = append(problems, node.Name+": there is no saved plan for it, because a part of the review is missing")
+		case anyReviewed:
+			selected.Excluded[node] = "not in the review"
+		}
+	}
+	return problems, nil
+}
+
+// lackedByCheckout names the reviewed units that a run of the whole review would pass over.
+func (a *applier) lackedByCheckout(selected *configstack.Selected, records []*review.Record, asked configstack.Selection) (problems []string) {
+	if len(asked.Filters) > 0 {
+		return nil
+	}
+	found := map[*review.Record]bool{}
+	for _, node := range selected.Whole.Nodes {
+		found[a.records[node.Name]] = true
+	}
+	for _, record := range records {
+		if found[record] || !record.IsReview() || record.Unit.RemovedSince != "" || record.Unit.Quiet() || a.job.OutDir.Applied(record) {
+			continue
+		}
+		if _, err := a.run.Index.Resolve(util.Resolve(a.run.Index.Root(), record.Unit.Path)); err != nil || asked.Scope == configstack.Below {
+			problems = append(problems, record.Unit.Path+": the review changes it, and this checkout has no such unit")
+		}
+	}
+	return problems
+}
+
+func (a *applier) problemsOf(ctx context.Context, node *graph.Node) (problems []string) {
+	record := a.records[node.Name]
+	if record.PlanDigest != "" {
+		file := a.job.OutDir.File(record.Unit.Path, review.PlanName)
+		if digest, err := util.FileDigest(file); err != nil {
+			problems = append(problems, "there is no saved plan "+file)
+		} else if digest != record.PlanDigest {
+			problems = append(problems, file+" is not the plan that was reviewed")
+		}
+	} else { // A plan file holds its own code. Any other unit is planned again, from this checkout.
+		problems = a.checkoutDifferences(ctx, node, record)
+	}
+	for _, assumed := range record.Basis {
+		other := a.records[assumed.Unit]
+		// A plan that was made after the other had been applied has seen no change.
+		if other.IsReview() && other.ChangeTo(assumed.Output) != assumed.Change && (assumed.Change != "" || !a.job.OutDir.Applied(other)) {
+			problems = append(problems, "it was planned with another plan of "+assumed.Unit+" than the one that is here")
+		}
+	}
+	for _, name := range record.Unit.Needs {
+		if other := a.records[name]; other != nil && other.Unit.Destroy && !record.Unit.Destroy && other.Plan != record.Plan && !a.job.OutDir.Applied(other) {
+			problems = append(problems, "it depends on "+name+", which another plan in this folder destroys")
+		}
+	}
+	for i, problem := range problems {
+		problems[i] = node.Name + ": " + problem
+	}
+	return slices.Compact(problems)
+}
+
+// checkoutDifferences says how the unit's code and configuration differ from those of the review.
+func (a *applier) checkoutDifferences(ctx context.Context, node *graph.Node, record *review.Record) []string {
+	if record.Fingerprint == nil { // As in format 1.
+		return nil
+	}
+	reviewed := record.Fingerprint.Only(review.FileIngredient, review.InputIngredient, review.GeneratedIngredient)
+	return reviewed.Differences(a.run.History.Fingerprint(ctx, node))
+}
+
+// indented makes the lines of a message from the first of many problems.
+func indented(problems []string) string {
+	const most = 20
+	if len(problems) > most {
+		problems = append(slices.Clip(problems[:most]), fmt.Sprintf("and %d more", len(problems)-most))
+	}
+	return "  " + strings.Join(problems, "\n  ") + "\n"
+}

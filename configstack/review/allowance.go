@@ -1,0 +1,54 @@
+package review
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"tg/util"
+)
+
+// An Allowance exempts one attribute from the review, for a value that differs in every plan.
+type Allowance struct {
+	// Addresses is a pattern in which only "*" is special. It matches an address with or without its module path and its key.
+	Addresses string `json:"addresses"`
+	Attribute string `json:"attribute"`
+}
+
+func (a Allowance) String() string { return a.Addresses + "." + a.Attribute }
+
+// ParseAllowance reads [UNITS:]ADDRESSES.ATTRIBUTE. units is "" where it is left out.
+func ParseAllowance(text string) (units string, allowance Allowance, err error) {
+	rest := strings.TrimSpace(text)
+	// A colon within an address's key is no separator.
+	if before, after, found := strings.Cut(rest, ":"); found && !strings.Contains(before, `["`) {
+		units, rest = before, after
+	}
+	dot := strings.LastIndexByte(rest, '.')
+	// An address without a wildcard has a dot of its own, or else the attribute is what is missing.
+	if dot <= 0 || !hclsyntax.ValidIdentifier(rest[dot+1:]) || rest[:dot] != "output" && !strings.ContainsAny(rest[:dot], ".*") {
+		return "", Allowance{}, fmt.Errorf("%q must be [UNITS:]ADDRESSES.ATTRIBUTE, with one top-level attribute, such as prod/**:aws_instance.*.tags", text)
+	}
+	return units, Allowance{rest[:dot], rest[dot+1:]}, nil
+}
+
+// These find the module path at the start of an address, and the key at its end.
+var (
+	modulePath  = util.LazyRegexp(`^(module\.[^.\[]+(\[("(\\.|[^"\\])*"|\d+)\])?\.)+`)
+	instanceKey = util.LazyRegexp(`\[("(\\.|[^"\\])*"|\d+)\]$`)
+)
+
+func (a Allowance) matches(address string) bool {
+	pattern := regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(a.Addresses, "")), `\*`, ".*") + `$`)
+	local := modulePath().ReplaceAllString(address, "")
+	forms := []string{address, local, instanceKey().ReplaceAllString(address, ""), instanceKey().ReplaceAllString(local, "")}
+	return slices.ContainsFunc(forms, pattern.MatchString)
+}
+
+// allowsChange reports whether a top-level attribute is exempt. An output is the attribute NAME of the address "output".
+func (r *Record) allowsChange(address, attribute string) bool {
+	return slices.ContainsFunc(r.Allowances, func(a Allowance) bool { return a.Attribute == attribute && a.matches(address) })
+}
