@@ -104,7 +104,7 @@ type unitState struct {
 // describes the first two units that name one state, where something may yet tell them apart.
 func findSharedStates(states []unitState, remedy string) (errs []error, doubt string) {
 	owners := map[remote.Location]unitState{}
-	locations := util.Map(states, func(s unitState) remote.Location { return s.at.Location.ThroughLinks() })
+	locations := util.Map(states, func(s unitState) remote.Location { return s.at.Identity() })
 	for i, second := range states {
 		if !locations[i].Certain() {
 			continue
@@ -114,7 +114,7 @@ func findSharedStates(states []unitState, remedy string) (errs []error, doubt st
 		case !taken:
 		case state.Compare(first.at, second.at) == state.Same:
 			errs = append(errs, &state.SharedError{First: first.name, Second: second.name, Location: second.at.Location, Remedy: remedy})
-		case doubt == "":
+		case doubt == "" && state.ChooseAlike(first.at, second.at):
 			reasons := slices.Concat(second.at.Doubts.OfConfiguration(), first.at.Doubts.OfConfiguration())
 			doubt = fmt.Sprintf("%s and %s both name the state %s, though %s", first.name, second.name, second.at.Location, reasons[0].Why)
 		}

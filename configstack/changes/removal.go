@@ -120,14 +120,14 @@ func (t *Tracker) stateOwners(ctx context.Context) owners {
 		at, err := t.graph.Evaluate(ctx, node.Unit).Locate(ctx, eval.Glance, command, env)
 		changed, added := t.fate(ctx, node)
 		if isSure(at, err) || !changed {
-			return found{location: at.Location}
+			return found{location: at.Identity()}
 		}
 		at, err = t.history.Outputs.Evaluate(ctx, node.Unit, command).Locate(ctx, eval.Fetch, command, env)
-		return found{at.Location, !isSure(at, err) && added && t.graph.IsRunnable(ctx, node)}
+		return found{at.Identity(), !isSure(at, err) && added && t.graph.IsRunnable(ctx, node)}
 	})
 	all := owners{byLocation: map[remote.Location]*graph.Node{}}
 	for i, found := range states {
-		all.byLocation[found.location.ThroughLinks()] = live[i]
+		all.byLocation[found.location] = live[i]
 		if found.unsure {
 			all.unsure = append(all.unsure, live[i])
 		}
@@ -160,10 +160,13 @@ func (t *Tracker) reasonToRetain(ctx context.Context, node *graph.Node, owners o
 	if err != nil {
 		return "", false, err
 	}
-	if doubts := at.Doubts.OfConfiguration(); len(doubts) > 0 {
+	owner := owners.byLocation[at.Identity()]
+	if doubts := at.Doubts.OfConfiguration(); len(doubts) > 0 && owner != nil && at.Location.Certain() {
+		return fmt.Sprintf("it may only have moved, because %s names the same state, though %s", owner.Name, doubts), true, nil
+	} else if len(doubts) > 0 {
 		return "", false, fmt.Errorf("tg cannot be sure where its state is: %s. %s.", doubts, byHand)
 	}
-	if owner := owners.byLocation[at.Location.ThroughLinks()]; owner != nil {
+	if owner != nil {
 		return "it has only moved, and " + owner.Name + " has its state", true, nil
 	}
 	if file, local := at.Location.File(); len(owners.unsure) > 0 && (!local || !util.Within(node.Path, file)) {

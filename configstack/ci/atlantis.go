@@ -145,7 +145,7 @@ func (a Atlantis) whenModified(ctx context.Context, node *graph.Node, dir string
 		}
 		return text
 	}
-	readers := graph.Forward.Reach(-1, node)
+	readers := graph.Forward.AllEarlier(node)
 	readers[node] = true
 	for _, reader := range readers.Sorted() {
 		maps.Copy(readers, graph.NewSet(generators(stacks, reader)...))

@@ -45,7 +45,7 @@ func (e *Evaluated) StateFacts(ctx context.Context, effort Effort, command terra
 	if err != nil {
 		return state.Facts{}, err
 	}
-	facts := state.Facts{Command: command, Env: place.Env(env), Dir: place.Dir}
+	facts := state.Facts{Command: command, Env: place.Env(env), Dir: place.Dir, UnitDir: e.Unit.Dir}
 	var stateErr, settingsErr error
 	facts.RemoteState, stateErr = e.RemoteState()
 	if has, _ := e.Ask.HasHooksOrArguments(); has { // Place has reported any fault of the includes.

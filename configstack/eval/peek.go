@@ -19,6 +19,8 @@ type Peek struct {
 	Code *tfcode.Module
 	// Files says where each file would be copied from.
 	Files map[string]string
+	// Generated holds the text of each generated file, by name.
+	Generated map[string][]byte
 	// Unknown says that a generate block for the code needs a value that is not known yet.
 	Unknown bool
 }
@@ -83,6 +85,7 @@ func (e *Evaluated) assemble(place workdir.Place, dirs []string, files []config.
 		}
 	}
 	generated := map[string][]byte{}
+	peek.Generated = generated
 	for _, file := range files {
 		name := filepath.Clean(file.Path)
 		_, exists := peek.Files[name]

@@ -85,6 +85,8 @@ type Sources struct {
 	Entries []string
 	// PathOf returns where to read a file that Terraform would open by this name.
 	PathOf func(name string) string
+	// Generated holds, by name, the text of the files that are yet to be generated. It may be nil.
+	Generated map[string][]byte
 }
 
 // Resolve gives each variable its final value, by Terraform's order of precedence.
@@ -210,13 +212,24 @@ func (r *resolver) setFromFlags(command terraform.Command, kind Kind) {
 }
 
 func (r *resolver) setFromFile(from Origin) {
-	path := r.sources.PathOf(from.File)
-	if !util.IsFile(path) {
-		return
-	}
-	attrs, err := hclfile.Attributes(path)
+	attrs, err := r.attributesOf(from.File)
 	r.err = cmp.Or(r.err, err)
 	for name, attr := range attrs {
 		r.setExpression(name, attr.Expr, from)
 	}
+}
+
+func (r *resolver) attributesOf(name string) (hcl.Attributes, error) {
+	if text, isGenerated := r.sources.Generated[name]; isGenerated && len(text) > 0 {
+		file, diags := hclfile.Parse(name, text)
+		if diags.HasErrors() {
+			return nil, hclfile.NewError(diags)
+		}
+		attrs, diags := file.Body.JustAttributes()
+		return attrs, hclfile.NewError(diags)
+	}
+	if path := r.sources.PathOf(name); util.IsFile(path) {
+		return hclfile.Attributes(path)
+	}
+	return nil, nil
 }

@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -51,6 +52,7 @@ func (r *Reader) byRemoteState(ctx context.Context, u *eval.Evaluated) (remote.S
 	if err != nil { // With outputs it may go better. If not, preparing the unit reports it.
 		return remote.State{}, remote.ErrUnsure
 	}
+	facts.Terraform = state.InWorkspaceOfApply(facts.Terraform, "output")
 	at := state.Locate(facts)
 	log := r.Runner.Eval.Own.Log
 	if len(at.Doubts) > 0 {
@@ -67,18 +69,18 @@ func (r *Reader) byRemoteState(ctx context.Context, u *eval.Evaluated) (remote.S
 		log.Debugf("reading outputs from %s", at.Location)
 		found, err = r.Runner.Eval.ReadState(ctx, at)
 	}
-	if errors.Is(err, remote.ErrUnsure) && !util.Exists(state.DataDir(facts.Dir, at.Env)) {
+	if errors.Is(err, remote.ErrUnsure) && at.Workspace == remote.DefaultWorkspace && !util.Exists(state.DataDir(facts.Dir, at.Env)) {
 		return r.inScratchFolder(ctx, u, at)
 	}
 	return found, err
 }
 
 // isOrdinary reports whether `output` would print the outputs of the state as they are, and do nothing
-// else. Another workspace than the default is left to Terraform, which fails if it does not exist.
+// else. A workspace that env_vars do not name is left to Terraform, which fails if it does not exist.
 func isOrdinary(at state.Answer, settings config.Terraform) bool {
 	command, err := inputs.Extend(terraform.Parse("output"), settings, "")
 	return err == nil && len(command.Without("no-color", "var", "var-file").Args()) == 1 &&
-		len(config.HooksFor(settings.AfterHooks, "output")) == 0 && at.Workspace == remote.DefaultWorkspace
+		len(config.HooksFor(settings.AfterHooks, "output")) == 0 && at.Workspace == cmp.Or(inputs.EnvFor("output", settings)["TF_WORKSPACE"], remote.DefaultWorkspace)
 }
 
 // inSession prepares the unit, to see its code or to run Terraform on it.
@@ -92,6 +94,7 @@ func (r *Reader) inSession(ctx context.Context, u config.Unit, withOutputs *eval
 			return remote.State{}, err
 		}
 	}
+	cfg.Terraform = state.InWorkspaceOfApply(cfg.Terraform, "output")
 	own := r.Runner.Eval.Own
 	streams := shell.Streams{Stdout: own.Stderr, Mask: own.Mask, Log: own.Log.WithField(util.UnitField, r.Index.Name(u.Path))}
 	session, err := r.Runner.Open(ctx, unit.Request{Unit: evaluated, Config: cfg, Streams: streams, ForOutputs: true})

@@ -89,7 +89,29 @@ func (up upstream) Outputs(ctx context.Context, path string) (config.Outputs, er
 	if err != nil {
 		return config.Outputs{}, fmt.Errorf("reading the outputs of %s: %w", up.reader.Index.Name(u.Path), err)
 	}
-	return config.Outputs{Values: Value(state)}, nil
+	if len(state.Outputs) == 0 {
+		err = up.checkTwin(ctx, u)
+	}
+	return config.Outputs{Values: Value(state)}, err
+}
+
+// checkTwin keeps mocks from standing in for a unit that has been applied, where a symlink has led to another, empty state.
+func (up upstream) checkTwin(ctx context.Context, u config.Unit) error {
+	index := up.reader.Index
+	twin := index.TwinOf(u)
+	if twin == nil {
+		return nil
+	}
+	done, err := up.reader.wait(up.from, graph.IDOf(twin.Unit))
+	if err != nil {
+		return nil // The reader is that unit itself, or one that it waits for.
+	}
+	defer done()
+	if state, err := up.reader.State(ctx, twin.Unit); err != nil || len(state.Outputs) == 0 {
+		return nil // Nothing shows that the other state was meant.
+	}
+	return fmt.Errorf("%s leads to %s through a symlink, but that path gives it another state, which has no outputs. "+
+		"Name %[2]s in config_path, or apply %[1]s as a unit of its own.", index.Name(u.Path), index.Name(twin.Unit.Path))
 }
 
 func (up upstream) Evaluate(ctx context.Context, path string) (*config.Evaluation, error) {

@@ -1,7 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"tg/remote"
 	"tg/util"
@@ -17,12 +20,31 @@ const (
 	Different
 )
 
+// Identity returns the location in a form that is == for two ways to one state:
+// through symlinks, and with the S3 endpoint that the environment gives.
+func (a Answer) Identity() remote.Location {
+	endpoint := cmp.Or(a.Env.Get("AWS_ENDPOINT_URL_S3"), a.Env.Get("AWS_S3_ENDPOINT"), a.Env.Get("AWS_ENDPOINT_URL"))
+	if a.Backend.Type != "s3" || endpoint == "" || a.Backend.Text("endpoint") != "" {
+		return a.Location.ThroughLinks()
+	}
+	backend := remote.Backend{Type: "s3", Config: map[string]cty.Value{"endpoint": cty.StringVal(endpoint)}} // endpoints.s3 beats it.
+	for key, value := range a.Backend.Config {
+		if !value.IsNull() {
+			backend.Config[key] = value
+		}
+	}
+	return backend.Location("", a.Workspace)
+}
+
+// ChooseAlike is false if the hooks that choose the states of two units are given other words, such as each unit's name.
+func ChooseAlike(a, b Answer) bool { return a.choosers == b.choosers }
+
 // Compare says whether the configurations of two units name one state.
 func Compare(a, b Answer) Relation {
 	switch {
 	case len(a.Doubts.OfConfiguration())+len(b.Doubts.OfConfiguration()) > 0:
 		return Maybe
-	case a.Location.ThroughLinks() == b.Location.ThroughLinks():
+	case a.Identity() == b.Identity():
 		return Same
 	}
 	return Different

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ const (
 	StateFlag
 	// WorkspaceByCommand means that TF_WORKSPACE is set for other commands, and not for this one.
 	WorkspaceByCommand
-	// HookChooses means that a hook's words show that it picks a workspace or a backend.
+	// HookChooses means that a hook's words, or its script, show that it picks a workspace or a backend.
 	HookChooses
 	// HookMayEditCode means that the code names the backend, and a hook runs before init reads it.
 	HookMayEditCode
@@ -72,6 +71,11 @@ func (d Doubts) OfConfiguration() Doubts {
 	return d.only(func(kind DoubtKind) bool { return kind != HookRuns && kind != Moved })
 }
 
+// OfCheckout is OfConfiguration with what an init in this checkout chose. A command that removes a state must have none of these.
+func (d Doubts) OfCheckout() Doubts {
+	return d.only(func(kind DoubtKind) bool { return kind != HookRuns })
+}
+
 func unknownDoubt(err error) Doubt {
 	if unknown, ok := errors.AsType[*config.UnknownError](err); ok && len(unknown.Unknowns) > 0 {
 		first := unknown.Unknowns[0]
@@ -98,42 +102,4 @@ func argumentDoubts(f Facts, commandEnv util.Env) (doubts Doubts) {
 		}
 	}
 	return doubts
-}
-
-func hookDoubts(f Facts) (doubts Doubts) {
-	if f.Stage == Initialised {
-		return nil
-	}
-	pending := []string{"init"}
-	if f.Stage == Unprepared {
-		pending = append(pending, config.ReadConfigStep, config.FetchStep)
-	}
-	consider := func(kind string, hook config.Hook, beforeCommand bool) {
-		name := fmt.Sprintf("%s %q", kind, hook.Name)
-		beforeInitEnds := slices.ContainsFunc(hook.Commands, func(command string) bool { return slices.Contains(pending, command) })
-		switch {
-		case choosesState(hook): // For whichever command: its choice stays in the directory.
-			doubts = append(doubts, Doubt{HookChooses, name + " may choose the state"})
-		case beforeInitEnds && NeedsCode(f.RemoteState):
-			doubts = append(doubts, Doubt{HookMayEditCode, name + " may change the backend in the code"})
-		case beforeInitEnds || beforeCommand:
-			doubts = append(doubts, Doubt{HookRuns, name + " runs first"})
-		}
-	}
-	for _, hook := range f.Terraform.BeforeHooks {
-		consider("before_hook", hook, slices.Contains(hook.Commands, f.Command.Name))
-	}
-	for _, hook := range f.Terraform.AfterHooks {
-		consider("after_hook", hook, false)
-	}
-	return doubts
-}
-
-// choosesState looks at a hook's words, those of a shell line included. Of a path
-// only the last part counts, since a checkout may lie below a folder of any name.
-func choosesState(hook config.Hook) bool {
-	return slices.ContainsFunc(strings.Fields(strings.Join(hook.Execute, " ")), func(word string) bool {
-		return strings.Contains(strings.ToLower(filepath.Base(word)), "workspace") ||
-			strings.Contains(word, "-backend-config") || strings.Contains(word, "-state=")
-	})
 }

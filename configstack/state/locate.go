@@ -45,9 +45,9 @@ type Facts struct {
 	// Command is without extra_arguments, and Env without their env_vars.
 	Command terraform.Command
 	Env     util.Env
-	// Dir is where Terraform runs.
-	Dir   string
-	Stage Stage
+	// Dir is where Terraform runs, and UnitDir is the unit's own folder.
+	Dir, UnitDir string
+	Stage        Stage
 }
 
 // An Answer says where a state is, as far as tg can tell.
@@ -61,10 +61,12 @@ type Answer struct {
 	Env util.Env
 	// Doubts lists why Terraform may use another state than this.
 	Doubts Doubts
+	// choosers holds the words of the hooks that choose a state.
+	choosers string
 }
 
 // Locate is the one answer to "where is this unit's state?". It reads what an
-// earlier init left in the directory, and nothing else.
+// earlier init left in the directory, and the scripts of hooks.
 func Locate(f Facts) Answer {
 	commandEnv := f.Env.With(inputs.EnvFor(f.Command.Name, f.Terraform))
 	initVars := inputs.EnvFor("init", f.Terraform)
@@ -87,7 +89,8 @@ func Locate(f Facts) Answer {
 	if !answer.Location.Certain() {
 		doubts = append(doubts, Doubt{MissingSetting, fmt.Sprintf("the settings of the backend %q do not name one state", backend.Type)})
 	}
-	answer.Doubts = slices.Concat(doubts, argumentDoubts(f, commandEnv), hookDoubts(f))
+	ofHooks, choosers := hookDoubts(f)
+	answer.Doubts, answer.choosers = slices.Concat(doubts, argumentDoubts(f, commandEnv), ofHooks), choosers
 	return answer
 }
 
@@ -153,3 +156,14 @@ func (a Answer) Portable() string { return a.Backend.Location(".", a.Workspace).
 
 // Readable reports whether tg may read the state itself, in place of asking Terraform.
 func (a Answer) Readable() bool { return len(a.Doubts) == 0 && !a.Encrypted }
+
+// InWorkspaceOfApply returns settings in which a command gets the TF_WORKSPACE that env_vars give apply, unless it
+// has its own. The usual lists of commands leave out `output`, which would then read a state that no apply writes.
+func InWorkspaceOfApply(settings config.Terraform, command string) config.Terraform {
+	workspace := inputs.EnvFor("apply", settings)["TF_WORKSPACE"]
+	if workspace != "" && inputs.EnvFor(command, settings)["TF_WORKSPACE"] == "" {
+		block := config.ExtraArguments{Commands: []string{command}, Env: map[string]string{"TF_WORKSPACE": workspace}}
+		settings.ExtraArguments = append(slices.Clip(settings.ExtraArguments), block)
+	}
+	return settings
+}

@@ -83,6 +83,8 @@ func TestLocate(t *testing.T) {
 		"a hook that selects":                     {facts: Facts{RemoteState: block, Terraform: config.Terraform{AfterHooks: hook("init", "sh", "-c", "terraform workspace select x")}}, want: usual, doubts: []DoubtKind{HookChooses}},
 		"a script that says so":                   {facts: Facts{RemoteState: block, Terraform: config.Terraform{BeforeHooks: hook("apply", "/bin/Select-Workspace.sh")}}, want: usual, doubts: []DoubtKind{HookChooses}},
 		"a script below a folder named workspace": {facts: Facts{RemoteState: block, Terraform: config.Terraform{BeforeHooks: hook("plan", "/ci/workspace/lint")}}, want: usual, doubts: []DoubtKind{HookRuns}},
+		"a script that selects":                   {facts: Facts{RemoteState: block, Terraform: config.Terraform{BeforeHooks: hook("apply", "sh", ".terraform/pick")}}, files: map[string]string{"pick": "tofu workspace select x"}, want: usual, doubts: []DoubtKind{HookChooses}},
+		"a hook that only talks":                  {facts: Facts{RemoteState: block, Terraform: config.Terraform{BeforeHooks: hook("apply", "sh", "-c", "echo our workspace; terraform workspace show")}}, want: usual},
 		"a hook after init":                       {facts: Facts{RemoteState: block, Terraform: config.Terraform{AfterHooks: hook("init", "x")}, Stage: Prepared}, want: usual, doubts: []DoubtKind{HookRuns}},
 		"a hook after the command":                {facts: Facts{RemoteState: block, Terraform: config.Terraform{AfterHooks: hook("plan", "x")}}, want: usual},
 		"a hook that has run":                     {facts: Facts{RemoteState: block, Terraform: config.Terraform{AfterHooks: hook(config.FetchStep, "x")}, Stage: Prepared}, want: usual},
@@ -97,6 +99,7 @@ func TestLocate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			facts := test.facts
 			facts.Dir, facts.Command = t.TempDir(), terraform.Parse("plan")
+			facts.UnitDir = facts.Dir
 			for name, text := range test.files {
 				if err := util.WriteOutput(filepath.Join(facts.Dir, ".terraform", name), []byte(text)); err != nil {
 					t.Fatal(err)
@@ -155,5 +158,18 @@ func TestCompare(t *testing.T) {
 		if got := Compare(at("real/a", nil), test.other); got != test.want {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)
 		}
+	}
+}
+
+func TestAnEndpointFromTheEnvironmentTellsStatesApart(t *testing.T) {
+	at := func(env string, settings ...string) Answer {
+		return Locate(Facts{RemoteState: onS3(append(settings, "bucket", "b", "key", "k")...), Env: util.NewEnv([]string{env}), Dir: t.TempDir()})
+	}
+	one := at("AWS_ENDPOINT_URL=http://one.invalid")
+	if got := Compare(one, at("AWS_ENDPOINT_URL=http://two.invalid", "endpoint", "http://one.invalid/")); got != Same {
+		t.Errorf("one server: got %v", got)
+	}
+	if got := Compare(one, at("AWS_ENDPOINT_URL_S3=http://two.invalid")); got != Different {
+		t.Errorf("two servers: got %v", got)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (s *Session) facts(command terraform.Command, stage state.Stage) state.Facts {
 	return state.Facts{
 		RemoteState: s.Config.RemoteState, Code: s.Code, Terraform: s.Config.Terraform,
-		Command: command, Env: s.env.ambient, Dir: s.Place.Dir, Stage: stage,
+		Command: command, Env: s.env.ambient, Dir: s.Place.Dir, UnitDir: s.Place.Unit.Dir, Stage: stage,
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *Session) claimState(command terraform.Command) error {
 		return nil
 	}
 	path := s.Place.Unit.Path
-	owner, _ := s.runner.claims.Do(at.Location.ThroughLinks(), func() (string, error) { return path, nil })
+	owner, _ := s.runner.claims.Do(at.Identity(), func() (string, error) { return path, nil })
 	if owner == path {
 		return nil
 	}
