@@ -3,7 +3,9 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -19,9 +21,9 @@ func (s exprScope) findInParentFolders(args []string) (string, error) {
 	if s.inInclude && s.includer != nil {
 		start = s.includeBase()
 	}
-	for below, dir := start, filepath.Dir(start); dir != below; below, dir = dir, filepath.Dir(dir) {
+	for below, dir := start, parentOf(start); dir != below; below, dir = dir, parentOf(dir) {
 		for _, name := range names {
-			if path := filepath.Join(dir, name); s.files.Exists(path) && (!s.inInclude || !s.top.instance.holds(path)) {
+			if path := pathIn(dir, name); s.files.Exists(path) && (!s.inInclude || !s.top.instance.holds(path)) {
 				return filepath.ToSlash(path), nil
 			}
 		}
@@ -78,3 +80,19 @@ func (s exprScope) pathFromRepoRoot(root, dir string) string {
 }
 
 func (exprScope) pathToRepoRoot(root, dir string) string { return util.Rel(dir, root) }
+
+// parentOf is filepath.Dir for a clean path. Each unit searches many folders, and cleaning their paths again is most of what that costs.
+func parentOf(path string) string {
+	if i := strings.LastIndexByte(path, filepath.Separator); i > len(filepath.VolumeName(path)) {
+		return path[:i]
+	}
+	return filepath.Dir(path)
+}
+
+// pathIn is filepath.Join for a clean dir.
+func pathIn(dir, name string) string {
+	if strings.ContainsAny(name, `/\`) || strings.Trim(name, ".") == "" || os.IsPathSeparator(dir[len(dir)-1]) {
+		return filepath.Join(dir, name)
+	}
+	return dir + string(filepath.Separator) + name
+}

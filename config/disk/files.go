@@ -39,11 +39,13 @@ type run struct {
 
 	mu    sync.RWMutex
 	kinds map[string]knownKind
+	// texts holds the files that were read for a listing, each until it is read once more.
+	texts map[string]knownText
 }
 
 // New returns the Files of a run. programsEnded counts the child processes that have ended so far.
 func New(programsEnded func() int64) *Files {
-	return &Files{run: &run{programsEnded: programsEnded, kinds: map[string]knownKind{}}}
+	return &Files{run: &run{programsEnded: programsEnded, kinds: map[string]knownKind{}, texts: map[string]knownText{}}}
 }
 
 // Changed says that files may have changed although no program has ended.
@@ -54,7 +56,40 @@ func (r *run) epoch() int64 { return r.programsEnded() + r.writes.Load() }
 
 // Text reads a file of code or settings. See util.ReadText.
 func (f *Files) Text(path string) ([]byte, error) {
-	return observe(f, func() ([]byte, error) { return util.ReadText(path) }, hashBytes)
+	read := func() ([]byte, error) { return util.ReadText(path) }
+	if f == nil {
+		return read()
+	}
+	if text, ok := f.takeText(path); ok {
+		record(f, text, nil, read, hashBytes)
+		return text, nil
+	}
+	epoch := f.epoch()
+	text, err := observe(f, read, hashBytes)
+	// Discovery reads a unit's file to see whether it is an environment, and evaluating it reads it again.
+	if err == nil && f.listed != nil && filepath.Ext(path) == ".hcl" && len(text) <= maxKeptText {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.texts[path] = knownText{text, epoch}
+	}
+	return text, err
+}
+
+const maxKeptText = 8 << 10
+
+type knownText struct {
+	text  []byte
+	epoch int64
+}
+
+// takeText returns a text that was kept, unless anything may have changed since. It forgets that text.
+func (r *run) takeText(path string) ([]byte, bool) {
+	epoch := r.epoch()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known, ok := r.texts[path]
+	delete(r.texts, path)
+	return known.text, ok && known.epoch == epoch
 }
 
 // Bytes reads a file exactly as it is.

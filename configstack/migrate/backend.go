@@ -67,7 +67,7 @@ func Delete(ctx context.Context, run *configstack.Run, node *graph.Node, streams
 	if !cloud.Manages(at.Backend) {
 		return errors.New(only)
 	}
-	if doubts := at.Doubts.OfCheckout(); len(doubts) > 0 {
+	if doubts := at.AllDoubts().OfCheckout(); len(doubts) > 0 {
 		return fmt.Errorf("%s, and here %s", only, doubts)
 	}
 	if yes, err := run.Console.Confirm(ctx, fmt.Sprintf("Delete the state %s? Its resources will go on running.", at.Location)); !yes {

@@ -36,7 +36,7 @@ func sideAt(ctx context.Context, run *configstack.Run, path string) (side, error
 	if err != nil {
 		return s, err
 	}
-	if doubts := at.Doubts.OfCheckout(); len(doubts) > 0 {
+	if doubts := at.AllDoubts().OfCheckout(); len(doubts) > 0 {
 		run.Log().Infof("going through Terraform for %s, because %s", s.node.Name, doubts)
 	} else {
 		s.at = &at

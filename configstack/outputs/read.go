@@ -55,8 +55,8 @@ func (r *Reader) byRemoteState(ctx context.Context, u *eval.Evaluated) (remote.S
 	facts.Terraform = state.InWorkspaceOfApply(facts.Terraform, "output")
 	at := state.Locate(facts)
 	log := r.Runner.Eval.Own.Log
-	if len(at.Doubts) > 0 {
-		log.Debugf("preparing %s to read its outputs: %s", r.Index.Name(u.Unit.Path), at.Doubts)
+	if doubts := at.AllDoubts(); len(doubts) > 0 {
+		log.Debugf("preparing %s to read its outputs: %s", r.Index.Name(u.Unit.Path), doubts)
 		return remote.State{}, remote.ErrUnsure
 	}
 	// A relative path is in the cache directory, which may yet be given a state from the unit's own.
@@ -65,7 +65,7 @@ func (r *Reader) byRemoteState(ctx context.Context, u *eval.Evaluated) (remote.S
 		return remote.State{}, remote.ErrUnsure
 	}
 	found, err := remote.State{}, remote.ErrUnsure
-	if at.Readable() && !r.AlwaysAskTerraform {
+	if !at.Encrypted && !r.AlwaysAskTerraform {
 		log.Debugf("reading outputs from %s", at.Location)
 		found, err = r.Runner.Eval.ReadState(ctx, at)
 	}

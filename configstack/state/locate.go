@@ -59,10 +59,12 @@ type Answer struct {
 	Encrypted bool
 	// Env is the environment in which Terraform reaches the backend.
 	Env util.Env
-	// Doubts lists why Terraform may use another state than this.
+	// Doubts lists why Terraform may use another state than this, as far as the facts show. AllDoubts adds one more.
 	Doubts Doubts
 	// choosers holds the words of the hooks that choose a state.
 	choosers string
+	// dir is where Terraform runs, and dataDir is its .terraform.
+	dir, dataDir string
 }
 
 // Locate is the one answer to "where is this unit's state?". It reads what an
@@ -72,17 +74,14 @@ func Locate(f Facts) Answer {
 	initVars := inputs.EnvFor("init", f.Terraform)
 	backend, doubts := configuredBackend(f, f.Env.With(initVars))
 	answer := Answer{
-		Workspace: Workspace(f.Dir, commandEnv),
+		dir: f.Dir, dataDir: DataDir(f.Dir, commandEnv), Workspace: Workspace(f.Dir, commandEnv),
 		Encrypted: len(backend.Encryption) > 0 || f.Code != nil && f.Code.Encrypted || commandEnv.Get("TF_ENCRYPTION") != "",
 		Env:       f.Env.With(initVars).With(inputs.EnvFor(f.Command.Name, f.Terraform)),
 	}
-	// Terraform reports a record that it cannot read.
-	remembered, isRemembered, _ := remote.RememberedBackend(DataDir(f.Dir, commandEnv))
-	if isRemembered && f.Stage == Initialised {
-		backend, doubts = remembered, nil
-	} else if isRemembered {
-		if _, err := compareBackends(remembered, backend, f.Dir); err != nil {
-			doubts = append(doubts, Doubt{Moved, "the directory was initialised for " + remembered.Location(f.Dir, answer.Workspace).String()})
+	if f.Stage == Initialised {
+		// Terraform reports a record that it cannot read.
+		if remembered, ok, _ := remote.RememberedBackend(answer.dataDir); ok {
+			backend, doubts = remembered, nil
 		}
 	}
 	answer.Backend, answer.Location = backend, backend.Location(f.Dir, answer.Workspace)
@@ -154,8 +153,18 @@ func configuredBackend(f Facts, initEnv util.Env) (backend remote.Backend, doubt
 // relative, as it does in a plan file, so that the plan applies in another checkout.
 func (a Answer) Portable() string { return a.Backend.Location(".", a.Workspace).String() }
 
+// AllDoubts adds to Doubts whether the last init in this checkout was for another state. That takes reading
+// its record, which only matters to one who acts on the state without Terraform.
+func (a Answer) AllDoubts() Doubts {
+	remembered, ok, _ := remote.RememberedBackend(a.dataDir) // Terraform reports a record that it cannot read.
+	if _, moved := compareBackends(remembered, a.Backend, a.dir); !ok || moved == nil {
+		return a.Doubts
+	}
+	return append(slices.Clip(a.Doubts), Doubt{Moved, "the directory was initialised for " + remembered.Location(a.dir, a.Workspace).String()})
+}
+
 // Readable reports whether tg may read the state itself, in place of asking Terraform.
-func (a Answer) Readable() bool { return len(a.Doubts) == 0 && !a.Encrypted }
+func (a Answer) Readable() bool { return len(a.AllDoubts()) == 0 && !a.Encrypted }
 
 // InWorkspaceOfApply returns settings in which a command gets the TF_WORKSPACE that env_vars give apply, unless it
 // has its own. The usual lists of commands leave out `output`, which would then read a state that no apply writes.

@@ -107,7 +107,7 @@ func TestLocate(t *testing.T) {
 			}
 			answer := Locate(facts)
 			var kinds []DoubtKind
-			for _, doubt := range answer.Doubts {
+			for _, doubt := range answer.AllDoubts() {
 				kinds = append(kinds, doubt.Kind)
 			}
 			got := filepath.ToSlash(strings.Replace(answer.Location.String(), facts.Dir, "DIR", 1))
