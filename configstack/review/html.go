@@ -3,138 +3,124 @@ package review
 import (
 	"bytes"
 	"crypto/sha256"
-	_ "embed" // For the page's files.
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"slices"
+	"io/fs"
 	"strings"
 )
 
-var (
-	//go:embed page/page.html
-	pageTemplate string
-	//go:embed page/page.css
-	pageStyle string
-	//go:embed page/page.js
-	pageScript string
-)
+//go:embed page
+var pageFiles embed.FS
 
 // A page is what page.html shows.
 type page struct {
 	*Summary
 	Totals Counts
+	// Groups holds the units in the order of the run.
 	Groups [][]pageUnit
-	// Filters are the statuses and actions that occur.
-	Filters []pageFilter
-	Policy  string
-	Style   template.CSS
-	Script  template.JS
+	// Statuses and Kinds are the filters. They list only what occurs in the plan.
+	Statuses []pageFilter[Status]
+	Kinds    []pageFilter[pageKind]
+	// Policy is the Content-Security-Policy, which allows Style and Script and nothing else.
+	Policy string
+	Style  template.CSS
+	Script template.JS
 }
 
-type pageFilter struct {
-	Word  string
+// A pageFilter is a button, with the number of units that it would show by itself.
+type pageFilter[Word comparable] struct {
+	Word  Word
 	Units int
-}
-
-// A pageUnit is a unit as the page shows it. Links and CSS selectors
-// use its ID, because a path could need escaping.
-type pageUnit struct {
-	Unit
-	ID     string
-	Counts Counts
-	// Kinds lists the unit's status and actions for the page's filters.
-	// Action is the most serious of those actions.
-	Action, Kinds string
-	NeedIDs       string
-	Causes        []pageCause
-}
-
-// A pageCause is an upstream change, with the input that it reaches, if any.
-type pageCause struct {
-	Input string
-	Upstream
-}
-
-// pageActions returns the actions, the most serious first.
-func pageActions() []string {
-	return []string{"destroy", "replace", "change", "add", "other", "unchanged"}
-}
-
-func actionsOf(unit Unit) (actions []string) {
-	if unit.Quiet() {
-		return []string{"unchanged"}
-	}
-	c := Count(unit)
-	if len(unit.Changes) == 0 {
-		c.Other = len(unit.Outputs)
-	}
-	for i, n := range []int{c.Destroy, c.Replace, c.Change, c.Add, c.Other} {
-		if n > 0 {
-			actions = append(actions, pageActions()[i])
-		}
-	}
-	return actions
-}
-
-func causesOf(unit Unit) (causes []pageCause) {
-	for _, input := range unit.Inputs {
-		for _, upstream := range input.Upstream {
-			causes = append(causes, pageCause{input.Name, upstream})
-		}
-	}
-	for _, upstream := range unit.Upstream {
-		if !slices.ContainsFunc(causes, func(cause pageCause) bool { return cause.Upstream == upstream }) {
-			causes = append(causes, pageCause{Upstream: upstream})
-		}
-	}
-	return causes
 }
 
 // renderHTML makes one page that loads nothing, and that can be read without its script.
 func renderHTML(summary *Summary) ([]byte, error) {
-	p := page{
-		Summary: summary, Totals: Count(summary.Units...), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src %s; script-src %s", sourceHash(pageStyle), sourceHash(pageScript)),
+	style, err := joinPageFiles("page/*.css")
+	if err != nil {
+		return nil, err
 	}
-	ids, occurs := map[string]string{}, map[string]int{}
-	for i, unit := range summary.Units {
-		ids[unit.Path] = fmt.Sprint("u", i)
+	script, err := joinPageFiles("page/*.js")
+	if err != nil {
+		return nil, err
 	}
-	for i, unit := range summary.Units {
-		kinds := append(actionsOf(unit), string(unit.Status))
-		for _, kind := range kinds {
-			occurs[kind]++
-		}
-		var needs []string
-		for _, need := range unit.Needs {
-			if id := ids[need]; id != "" {
-				needs = append(needs, id)
-			}
-		}
-		if i == 0 || unit.Group != summary.Units[i-1].Group {
-			p.Groups = append(p.Groups, nil)
-		}
-		p.Groups[len(p.Groups)-1] = append(p.Groups[len(p.Groups)-1], pageUnit{
-			Unit: unit, ID: ids[unit.Path], Counts: Count(unit), Action: kinds[0], Kinds: strings.Join(kinds, " "),
-			NeedIDs: strings.Join(needs, " "), Causes: causesOf(unit),
-		})
-	}
-	for _, status := range statuses() {
-		p.Filters = append(p.Filters, pageFilter{string(status), occurs[string(status)]})
-	}
-	for _, action := range pageActions() {
-		p.Filters = append(p.Filters, pageFilter{action, occurs[action]})
-	}
-	p.Filters = slices.DeleteFunc(p.Filters, func(filter pageFilter) bool { return filter.Units == 0 })
+	script = "\"use strict\";\n" + script
+	p := newPage(summary)
+	p.Style, p.Script = template.CSS(style), template.JS(script)
+	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src %s; script-src %s", sourceHash(style), sourceHash(script))
 
-	parsed, err := template.New("page").Funcs(template.FuncMap{"id": func(path string) string { return ids[path] }}).Parse(pageTemplate)
+	parsed, err := template.New("page.html").Funcs(pageFunctions(summary)).ParseFS(pageFiles, "page/*.html")
 	if err != nil {
 		return nil, err
 	}
 	var text bytes.Buffer
 	err = parsed.Execute(&text, p)
 	return text.Bytes(), err
+}
+
+func newPage(summary *Summary) page {
+	p := page{Summary: summary, Totals: Count(summary.Units...)}
+	byStatus, byKind := map[Status]int{}, map[pageKind]int{}
+	for i, unit := range summary.Units {
+		shown := newPageUnit(unit, len(summary.Units))
+		byStatus[unit.Status]++
+		for _, kind := range shown.Kinds {
+			byKind[kind]++
+		}
+		if i == 0 || unit.Group != summary.Units[i-1].Group {
+			p.Groups = append(p.Groups, nil)
+		}
+		p.Groups[len(p.Groups)-1] = append(p.Groups[len(p.Groups)-1], shown)
+	}
+	p.Statuses, p.Kinds = pageFilters(statuses(), byStatus), pageFilters(pageKinds(), byKind)
+	return p
+}
+
+func pageFilters[Word comparable](words []Word, units map[Word]int) (filters []pageFilter[Word]) {
+	for _, word := range words {
+		if units[word] > 0 {
+			filters = append(filters, pageFilter[Word]{word, units[word]})
+		}
+	}
+	return filters
+}
+
+// pageFunctions returns the functions that the templates call.
+func pageFunctions(summary *Summary) template.FuncMap {
+	links := map[string]string{}
+	for _, unit := range summary.Units {
+		links[unit.Path] = "#" + pageID(unit.Path)
+	}
+	return template.FuncMap{
+		// The link is "" for a unit that is not on the page.
+		"link":          func(path string) string { return links[path] },
+		"folders":       func(path string) []string { return strings.SplitAfter(visible(path), "/") },
+		"countsMeaning": func() string { return CountsMeaning },
+		"counted": func(n int, noun string) string {
+			if n != 1 {
+				noun += "s"
+			}
+			return fmt.Sprintf("%d %s", n, noun)
+		},
+	}
+}
+
+// joinPageFiles returns the text of the files that match, in the order of their names.
+func joinPageFiles(pattern string) (string, error) {
+	names, err := fs.Glob(pageFiles, pattern)
+	if err != nil {
+		return "", err
+	}
+	var joined strings.Builder
+	for _, name := range names {
+		text, err := pageFiles.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		joined.Write(text)
+	}
+	return joined.String(), nil
 }
 
 // sourceHash returns the hash by which a Content-Security-Policy allows an inline
