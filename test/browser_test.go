@@ -64,6 +64,22 @@ func (b browser) press(keys string) {
 	}
 }
 
+// click scrolls to the element that a selector finds, and clicks at its middle once it has been drawn there.
+func (b browser) click(selector string) {
+	b.Helper()
+	script := fmt.Sprintf(`(async element => {
+		element.scrollIntoView({ block: "center" });
+		await new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)));
+		const box = element.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(document.querySelector(%q))`, selector)
+	at, err := chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](script, chromedp.EvalAwaitPromise))
+	if err != nil {
+		b.Fatalf("%s: %v", selector, err)
+	}
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
 // value returns the value of a JavaScript expression as a string.
 func (b browser) value(script string) string {
 	b.Helper()

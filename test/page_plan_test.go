@@ -61,7 +61,7 @@ func TestReviewPageOfAStack(t *testing.T) {
 	b.expect(focusedName, "idle")
 	b.press(kb.ArrowDown)
 	b.expect(focusedName, "app")
-	b.do(chromedp.Click(`button[value="unchanged"]`))
+	b.click(`button[value="unchanged"]`)
 	b.expect(boxNames, "idle")
 }
 
@@ -142,7 +142,7 @@ func TestReviewPageOfARealProvider(t *testing.T) {
 	b.do(chromedp.Navigate("file://" + c.path("review.html")))
 	b.expect(texts("h1 small"), "0 to add, 2 to change, 1 to replace, 1 to destroy")
 	b.expect(texts(".forces code"), "name")
-	b.expect(texts(".entry summary .remark"), "because its key is not in for_each|because an attribute cannot be changed in place")
+	b.expect(texts(".resource > summary .remark"), "because its key is not in for_each|because an attribute cannot be changed in place")
 	b.expect(texts(".problem pre")+`.includes("The size must be positive.")`, "true")
 	b.expect(seen(".advice")+".length", "1")
 	b.expect(texts(`[id="unit/web"] .behind a`), "db")

@@ -79,19 +79,19 @@ func TestReviewPageOfALargePlan(t *testing.T) {
 
 func checkPageFilters(b browser) {
 	b.expect(texts("#tools [aria-pressed]"), "exact: 1 unit|previewed: 64 units|destroy: 2 units|change: 65 units")
-	b.do(chromedp.Click(`button[value="destroy"]`))
+	b.click(`button[value="destroy"]`)
 	b.expect(texts(".entry .name"), "aws_db.old|aws_db.old")
-	b.do(chromedp.Click(`button[value="exact"]`))
+	b.click(`button[value="exact"]`)
 	b.expect(boxNames, "big")
 	b.expect(texts(".match .line"), `"orders"`)
 	b.expect(texts("#found, .left-out"), "Showing 1 of 65 units, and 1 of 185 resource instances.|The search and filters hide 119 of this unit's 120 entries.")
-	b.do(chromedp.Click(`button[value="change"]`))
+	b.click(`button[value="change"]`)
 	b.expect(seen(".entry")+".length", "120")
 	b.expect(seen(".entry .name")+"[0].textContent", "aws_db.old")
-	b.do(chromedp.Click("#clear"))
+	b.click("#clear")
 	b.expect(seen(".node")+".length", "65")
 	b.expect(seen(".entry")+".length", "0")
-	b.do(chromedp.Click("#open"))
+	b.click("#open")
 	b.expect(seen(".entry")+".length", "185")
 }
 
@@ -126,7 +126,7 @@ func checkPageLinks(b browser) {
 	later := largeSummary()
 	later.Units = append([]review.Unit{{Path: "added", Group: 1, Status: review.Exact}}, later.Units...)
 	b.show(later, "#unit/"+path)
-	b.expect(focusedName, path)
+	b.expect(texts(".node[aria-current] .name"), path)
 	b.expect(texts(".unit[open] > summary .name"), path)
 	b.show(later, "#unit/gone")
 	b.expect(texts("#found"), "The unit that the link names is not in this plan.")
@@ -159,7 +159,7 @@ func checkPageOnAPhone(b browser) {
 	const boxIsOnScreen = `(top => top >= 0 && top < innerHeight)(document.querySelector('` + box + `').getBoundingClientRect().top)`
 	b.do(chromedp.EmulateViewport(390, 844, chromedp.EmulateMobile, chromedp.EmulateTouch))
 	b.show(largeSummary(), "#unit/big")
-	b.do(chromedp.Click(box))
+	b.click(box)
 	b.expect(boxIsOnScreen, "false")
 	b.expect(seen("a, button, input, summary")+".filter(n => n.offsetParent && Math.min(n.offsetWidth, n.offsetHeight) < 44).map(n => n.outerHTML)", "")
 	b.expect("document.documentElement.scrollWidth", "390")
@@ -167,7 +167,7 @@ func checkPageOnAPhone(b browser) {
 	b.until(boxIsOnScreen)
 	b.value("history.forward()")
 	b.until("!" + boxIsOnScreen)
-	b.do(chromedp.Click(`.unit[id$="region-3/platform/shared-services/networking/app-2"] .back`))
+	b.click(`.unit[id$="region-3/platform/shared-services/networking/app-2"] .back`)
 	b.expect(boxIsOnScreen, "true")
 	b.expect(crossedBoxes, "")
 }
@@ -215,6 +215,6 @@ func checkPageShowsAllFields(b browser) {
 	}
 	b.expect("document.images.length", "0")
 	b.expect(texts(".entry .badge"), "change|import|move|invoke|drift|output")
-	b.do(chromedp.Click(".behind a"))
+	b.click(".behind a")
 	b.expect(focusedName, failed.Path)
 }
