@@ -39,8 +39,8 @@ function showEntries(unit, entries, filtering) {
   unit.node.hidden = unit.details.hidden = !entries;
   unit.details.open = filtering || unit.startsOpen;
   for (const entry of unit.entries) {
-    entry.details.hidden = !matching.has(entry);
-    entry.details.open = true;
+    entry.details.toggleAttribute("hidden", !matching.has(entry));
+    entry.details.toggleAttribute("open", true);
     entry.details.classList.toggle("match", filtering && matching.has(entry));
   }
   // A reviewer must not take the part for the whole.
@@ -67,7 +67,6 @@ function applyFilters() {
   markWords(words.filter((word) => word.length > 1));
   for (const group of all(graph, "section")) group.hidden = !one(group, "a:not([hidden])");
   one(document, "#found").textContent = filtering ? describeShown() : "";
-  one(document, "#clear").hidden = !filtering;
   graph.classList.toggle("large", shownUnits().length > mostPlain);
   list.scrollTop = 0;
   setCurrent(current?.node.hidden ? undefined : current);
