@@ -113,8 +113,12 @@ func checkSession(session *unit.Session, origin review.Origin, destroys bool) er
 	if destroys && session.Config.PreventDestroy {
 		return unit.ErrPreventDestroy
 	}
-	if now := session.Locate().Portable(); origin.State != "" && now != origin.State {
-		return fmt.Errorf("the saved plan is refused: it was made for another state.\n  planned for %s\n  now at      %s\nPlan again here.", origin.State, now)
+	planned, now := origin.State, session.Locate().Portable()
+	if planned == now && origin.Initialised != "" {
+		planned, now = origin.Initialised, session.LocateInitialised().Portable()
+	}
+	if planned != "" && now != planned {
+		return fmt.Errorf("the saved plan is refused: it was made for another state.\n  planned for %s\n  now at      %s\nPlan again here.", planned, now)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tg/configstack"
+	"tg/configstack/graph"
 	"tg/configstack/review"
 	"tg/util"
 )
@@ -24,6 +25,10 @@ func makeRoom(run *configstack.Run, job Job, selected *configstack.Selected, man
 	}
 	if err := removeOtherPlans(run, job, manifest); err != nil || !job.detailed() {
 		return err
+	}
+	// Only the part with the first unit writes it, so that no two parts have a file in common.
+	if len(manifest.Units) == 0 || !slices.Contains(graph.Names(selected.Queue.Nodes), manifest.Units[0]) {
+		return nil
 	}
 	return job.OutDir.SaveManifest(manifest)
 }

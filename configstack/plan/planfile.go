@@ -17,7 +17,12 @@ func OriginOf(ctx context.Context, session *unit.Session) review.Origin {
 	if err != nil { // A wrapper need not answer. Terraform itself refuses the plan of another version.
 		session.Streams.Log.Debugf("the plan will not name its version: %s", err)
 	}
-	return review.Origin{Tool: string(session.Tool.Tool), ToolVersion: version, State: session.Locate().Portable()}
+	at := session.Locate()
+	origin := review.Origin{Tool: string(session.Tool.Tool), ToolVersion: version, State: at.Portable()}
+	if len(at.Doubts.OfConfiguration()) > 0 {
+		origin.Initialised = session.LocateInitialised().Portable()
+	}
+	return origin
 }
 
 // outOf returns the path of the -out of a plan that runs in workDir, or "".

@@ -75,6 +75,7 @@ func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outco
 		}
 		return session.Around(ctx, u.job.Command, func(command terraform.Command) error {
 			u.noteDownloads()
+			u.record.RefreshOnly = session.WithEnvArgs(command).Is("refresh-only")
 			return run(ctx, command)
 		})
 	})

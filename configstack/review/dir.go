@@ -22,7 +22,7 @@ const (
 )
 
 // A Dir is the directory of --out-dir or --json-out-dir. Each unit has its own files there, and
-// all machines write the same manifest, so the directories from several machines can be merged by copying.
+// only one machine writes the manifest, so the directories from several machines can be merged by copying.
 type Dir string
 
 // File returns the path of one of a unit's files. The path is inside d

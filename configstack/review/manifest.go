@@ -12,7 +12,7 @@ import (
 	"tg/util"
 )
 
-// A Manifest lists the units of one whole plan. Each machine that plans a part of it writes the same one.
+// A Manifest lists the units of one whole plan.
 type Manifest struct {
 	Version int      `json:"version"`
 	ID      string   `json:"id"`

@@ -50,6 +50,8 @@ type Record struct {
 	Injected []string `json:"injected,omitempty"`
 	// Invocations are the actions that the plan runs.
 	Invocations []ReviewedInvocation `json:"invocations,omitempty"`
+	// RefreshOnly is set for a plan with -refresh-only, wherever that flag came from.
+	RefreshOnly bool `json:"refresh_only,omitempty"`
 	// Dropped lists the objects that a refresh-only plan takes out of the state.
 	Dropped []string `json:"dropped,omitempty"`
 	// Allowances name the attributes that may differ from the review.
@@ -93,7 +95,7 @@ func (r *Record) ChangeTo(output string) string {
 func (r *Record) HasBeforeValues() bool { return r.Version != 1 }
 
 func (r *Record) refreshesOnly() bool {
-	return terraform.Command{}.With(r.Options...).Is("refresh-only")
+	return r.RefreshOnly || terraform.Command{}.With(r.Options...).Is("refresh-only")
 }
 
 // An Origin holds the tool and the state that a plan was made with. The apply must use the same.
@@ -102,6 +104,8 @@ type Origin struct {
 	ToolVersion string `json:"tool_version"`
 	// State is the state's location.
 	State string `json:"state"`
+	// Initialised is the location that init set up, where the configuration alone does not tell, as with a file of backend settings.
+	Initialised string `json:"initialised,omitempty"`
 }
 
 // An Output is an output before and after the plan. Null stands for absent.

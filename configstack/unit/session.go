@@ -69,6 +69,11 @@ func (s *Session) Extend(command terraform.Command) (terraform.Command, error) {
 	return inputs.Extend(s.Place.WithOwnFiles(command), s.Config.Terraform, s.Place.Unit.Dir)
 }
 
+// WithEnvArgs adds to a command what TF_CLI_ARGS gives it in this unit.
+func (s *Session) WithEnvArgs(command terraform.Command) terraform.Command {
+	return command.WithEnvArgs(s.env.settings())
+}
+
 // Values returns what each variable gets, and from where, when the session's command runs.
 func (s *Session) Values() (inputs.Values, error) { return s.variables.resolve() }
 

@@ -21,6 +21,11 @@ func (s *Session) facts(command terraform.Command, stage state.Stage) state.Fact
 // Locate says which state the configuration names for the session's command, in the workspace that is selected now.
 func (s *Session) Locate() state.Answer { return state.Locate(s.facts(s.Command, state.Prepared)) }
 
+// LocateInitialised says which state Terraform itself will use. Call it after init and the hooks.
+func (s *Session) LocateInitialised() state.Answer {
+	return state.Locate(s.facts(s.Command, state.Initialised))
+}
+
 // readState reads a state without Terraform, with the unit's credentials.
 func (s *Session) readState(ctx context.Context, at state.Answer) (remote.State, error) {
 	env, err := s.ProcessEnv(ctx, s.Command.Name)
