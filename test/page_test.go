@@ -23,7 +23,9 @@ const focusedName = `document.activeElement.querySelector(".name").textContent`
 
 // largeSummary has 64 units with long names that differ at either end, and one with 120 changes.
 func largeSummary() *review.Summary {
-	name := func(i int) string { return fmt.Sprintf("region-%d/platform/shared-services/networking/app-%d", i/8, i%8) }
+	name := func(i int) string {
+		return fmt.Sprintf("region-%d/platform/shared-services/networking/app-%d", i/8, i%8)
+	}
 	update := func(address, after string) review.Change {
 		size := review.Difference{Path: "size", Before: `"db.small"`, After: after}
 		return review.Change{Address: address, Action: terraform.Update, Attributes: []review.Difference{size}}
