@@ -74,6 +74,15 @@ func newPageUnit(unit Unit, units int) pageUnit {
 	return shown
 }
 
+// OwnReason returns the unit's Reason, or "" if that only sums up the failures that the page names in full.
+func (u pageUnit) OwnReason() string {
+	isReason := func(problem Problem) bool { return problem.String() == u.Reason }
+	if len(u.Behind) > 0 || u.Failure != nil && slices.ContainsFunc(u.Failure.Problems, isReason) {
+		return ""
+	}
+	return u.Reason
+}
+
 // pageID returns the id by which links name a unit. It follows from the path alone, so a link
 // still works on the page of a later plan. Bytes that a URL would escape are written as ~XX.
 func pageID(path string) string {
