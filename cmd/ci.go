@@ -25,7 +25,7 @@ var (
 
 	flagSchedule    = &flag{Name: "schedule", EnvPrefix: "CI_", Value: "CRON", Usage: "when --drift runs, in UTC; the default is daily"}
 	flagSetupAction = &flag{Name: "setup-action", EnvPrefix: "CI_", Value: "ACTION", Repeats: true, Usage: "use this action in each job, before --setup"}
-	flagSecret      = &flag{Name: "secret", EnvPrefix: "CI_", Value: "NAME", Repeats: true, Usage: "give the jobs this secret as a variable"}
+	flagSecret      = &flag{Name: "secret", EnvPrefix: "CI_", Value: "NAME", Repeats: true, Usage: "give the jobs this secret as a variable, and hide it in the summary"}
 	flagOIDC        = &flag{Name: "oidc", EnvPrefix: "CI_", Usage: "let the jobs ask for an identity token"}
 
 	pipelineFlags = []*flag{flagJobs, flagStages, flagDrift, flagSetup, flagImage, flagRunner, flagApprovers, flagApplyDeferred}

@@ -83,7 +83,7 @@ func (in *invocation) runJob(job apply.Job) error {
 		err = errors.Join(err, in.writeSummaries(summary))
 	}
 	if path := in.path(flagReportFile); path != "" {
-		err = errors.Join(err, report.Write(path, format, job.Command, results))
+		err = errors.Join(err, report.Write(path, format, job.Command, results, in.terminal.Secrets))
 	}
 	in.showResults(job.Job.Job, results, summary, time.Since(started))
 	if err != nil {

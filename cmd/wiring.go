@@ -3,12 +3,15 @@ package cmd
 import (
 	"time"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"tg/cmd/cmdline"
 	"tg/cmd/ui"
 	"tg/config"
 	projectsettings "tg/config/settings"
 	"tg/configstack"
 	"tg/configstack/changes"
+	"tg/configstack/ci"
 	"tg/configstack/discover"
 	"tg/configstack/eval"
 	"tg/configstack/outputs"
@@ -17,6 +20,7 @@ import (
 	"tg/remote/providers"
 	"tg/remote/source"
 	"tg/shell/toolchain"
+	"tg/util/secret"
 )
 
 var (
@@ -30,6 +34,7 @@ var (
 	flagNoAutoRetry  = &flag{Name: "no-auto-retry", Usage: "never try a failed command again"}
 	flagInputsDebug  = &flag{Name: "inputs-debug", Usage: "write the inputs to terragrunt-debug.tfvars.json in the unit's folder"}
 	flagAskTerraform = &flag{Name: "no-dependency-fetch-output-from-state", Usage: "always ask Terraform for a dependency's outputs"}
+	flagSecretEnv    = &flag{Name: "secret-env", Value: "NAME", Repeats: true, Usage: "hide this environment variable's value in summaries, the log and the report"}
 
 	flagTFPath        = &flag{Name: "tf-path", Value: "PROGRAM", Completes: cmdline.FileNames, Usage: "the Terraform or OpenTofu to run"}
 	flagTFVersion     = &flag{Name: "tf-version", Value: "VERSION", Usage: "the version to run: exact, a range, or latest"}
@@ -53,7 +58,7 @@ var (
 	// unitFlags go with every command that evaluates a unit.
 	unitFlags = []*flag{
 		flagConfig, flagDownloadDir, flagSource, flagSourceMap, flagSourceUpdate, flagFeature, flagNoAutoInit, flagNoAutoRetry, flagInputsDebug, flagAskTerraform,
-		flagTFPath, flagTFVersion, flagRuntimeConfig, flagNoAutoInstall,
+		flagSecretEnv, flagTFPath, flagTFVersion, flagRuntimeConfig, flagNoAutoInstall,
 		flagRole, flagRoleDuration, flagRoleSession, flagRoleToken, flagAuthProvider,
 		flagBootstrap, flagRequireBootstrap, flagNoBucketUpdate, flagProviderCache, flagProviderCacheDir, flagNoProviderCache,
 		// These tune how Terragrunt works inside, and have no effect on tg.
@@ -92,7 +97,9 @@ func (in *invocation) newRunFor(typed, onlyUnit string, listing bool) (*configst
 		Project: projectsettings.NewLoader(in.workingDir, in.text(flagRuntimeConfig)),
 		Sources: source.NewStore(in.shell, in.env, log, in.on(flagSourceUpdate)),
 		Cloud:   cloud.New(in.shell, log),
+		Secrets: in.terminal.Secrets, EnvSecrets: in.envSecrets(),
 	}
+	evaluator.Secrets.Add(evaluator.EnvSecrets)
 	runner := &unit.Runner{
 		Settings: in.unitSettings(), Eval: evaluator, Tools: in.newToolResolver(),
 		Providers: providers.NewCache(in.env, in.path(flagProviderCacheDir), in.on(flagNoProviderCache) && !in.on(flagProviderCache)),
@@ -105,6 +112,17 @@ func (in *invocation) newRunFor(typed, onlyUnit string, listing bool) (*configst
 	}
 	in.cleanup = append(in.cleanup, evaluator.Sources.Close, run.Close)
 	return run, nil
+}
+
+// envSecrets returns the values of the environment variables that are secrets, each marked as sensitive.
+func (in *invocation) envSecrets() cty.Value {
+	values := map[string]cty.Value{}
+	for _, name := range append([]string{ci.KeyVariable}, in.list(flagSecretEnv)...) {
+		if text := in.env.Get(name); text != "" {
+			values[name] = cty.StringVal(text).Mark(secret.Sensitive)
+		}
+	}
+	return cty.ObjectVal(values)
 }
 
 func (in *invocation) newToolResolver() *toolchain.Resolver {

@@ -89,6 +89,7 @@ func (b *block) upstreamOutputs(path string) (Outputs, bool) {
 	if err != nil {
 		b.failUpstream(err)
 	}
+	b.scope.world.Secrets.Add(actual.Values)
 	return actual, err == nil
 }
 
@@ -158,6 +159,9 @@ func (b *block) otherUnit(name string, w *refTree) cty.Value {
 			return cty.DynamicVal
 		}
 		other.others, f.others[path] = f.others, other
+		if other.world.Secrets != nil { // Its inputs may hold what it decrypts, which has no mark.
+			other.world.Secrets.Parent = f.world.Secrets
+		}
 	}
 	var config cty.Value
 	made := other.capture(func() { config = other.top.configValue(&refTree{parts: map[string]*refTree{name: w}}) })

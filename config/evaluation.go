@@ -84,7 +84,7 @@ func (e *Evaluation) Static() *Evaluation {
 	if e.static != nil {
 		return e.static
 	}
-	e.static = e.inWorld(World{Invocation: Invocation{Source: e.world.Source, Features: e.world.Features}, Env: e.world.Env})
+	e.static = e.inWorld(World{Invocation: Invocation{Source: e.world.Source, Features: e.world.Features}, Env: e.world.Env, Secrets: e.world.Secrets})
 	e.static.static = e.static
 	return e.static
 }

@@ -109,6 +109,8 @@ func (s exprScope) functions(calls []*hclsyntax.FunctionCallExpr) map[string]fun
 			bound[call.Name] = entry.bind(s)
 		} else if s.static == s.Evaluation && funcs.DiffersEachCall(call.Name) {
 			bound[call.Name] = function.Unpredictable(s.loader.library.Functions[call.Name])
+		} else if call.Name == "sensitive" {
+			bound[call.Name] = s.collecting(s.loader.library.Functions[call.Name])
 		}
 	}
 	return bound

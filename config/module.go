@@ -200,6 +200,7 @@ func (f *fileScope) moduleOutputs(ref environment.Reference, key string) cty.Val
 			}
 		case actual.NoMocks || len(attributesOf(actual.Values)) > 0:
 			outputs = actual.Values
+			f.world.Secrets.Add(outputs)
 		case !needsNoInputs(f.world.Typed):
 			f.fail(ref.At, "Module has no outputs", "The module %s has no outputs: it was not applied, or it declares none. Apply it first (--module %[1]s), or plan with --propagate.", name)
 		}

@@ -96,6 +96,7 @@ func (s exprScope) varValue(name string, declared tfcode.Variable) (value cty.Va
 	}
 	if declared.Sensitive {
 		value = value.Mark(funcs.Sensitive)
+		s.world.Secrets.Add(cty.ObjectVal(map[string]cty.Value{name: value}))
 	}
 	return value, true
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/util"
+	"tg/util/secret"
 )
 
 // A World is all that an evaluation can see beyond its files.
@@ -19,6 +20,8 @@ type World struct {
 	Host Host
 	// Upstream may be nil. Dependencies then have unknown outputs.
 	Upstream Upstream
+	// Secrets, which may be nil, gets each value that the evaluation learns to be sensitive.
+	Secrets *secret.Collector
 }
 
 // An Invocation is what a configuration can learn of the command line.

@@ -42,7 +42,7 @@ func (t *Terminal) annotate(err error, node *graph.Node) {
 				f.file = t.inCheckout(node.File)
 			}
 		}
-		f.message = t.shorten(cmp.Or(f.message, f.title))
+		f.title, f.message = t.Secrets.Hide(f.title), t.present(cmp.Or(f.message, f.title))
 		if slices.Contains(t.findings, f) { // A shared file fails every unit that reads it.
 			continue
 		}

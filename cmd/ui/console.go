@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -153,6 +154,9 @@ func (c *Console) Start(node *graph.Node) shell.Streams {
 // lines marks each line as a unit's: by the log's format if there is one, else by prefix.
 func (c *Console) lines(node *graph.Node, out *output, to stream, prefix string) *shell.LineWriter {
 	writer := shell.NewLineWriter(func(line []byte) {
+		if prefix != "" && (to == toStderr || c.settings.Command.ReportsProgress()) { // A script may read any other line.
+			line = []byte(c.Secrets.Hide(string(line)))
+		}
 		marked := slices.Concat([]byte(prefix), line, []byte("\n"))
 		if format := c.settings.Format; format != nil && prefix != "" {
 			marked = []byte(format(c.Terminal, record{time.Now(), to.String(), node.Name, string(line)}) + "\n")
@@ -204,9 +208,13 @@ func (c *Console) End(result graph.Result) {
 	if out != nil {
 		c.finish(result, out)
 	}
+	shown := result
+	if result.Err != nil {
+		shown.Err = errors.New(c.headline(result.Err))
+	}
 	c.state.Lock()
 	delete(c.outputs, node)
-	last := c.board.end(result)
+	last := c.board.end(shown)
 	c.state.Unlock()
 	if last {
 		c.stop()
@@ -216,7 +224,7 @@ func (c *Console) End(result graph.Result) {
 	case result.Status == graph.Excluded:
 		log.Infof("not run: %s", result.Reason)
 	case result.Status == graph.Failed && c.layout != schedule.Alone:
-		log.Error(firstLine(result.Err.Error()))
+		log.Error(shown.Err)
 	case result.Status == graph.Succeeded && c.live:
 		log.Info(c.paint(green, "done") + " in " + clock(result.Ended.Sub(result.Started)))
 	}

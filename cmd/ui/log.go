@@ -17,7 +17,7 @@ func (f formatter) Format(entry *logrus.Entry) ([]byte, error) {
 	name, _ := entry.Data[util.UnitField].(string)
 	if format := t.settings.Format; format != nil {
 		level := strings.TrimSuffix(entry.Level.String(), "ing") // Terragrunt says "warn".
-		return []byte(format(t, record{entry.Time, level, name, t.shorten(entry.Message)}) + "\n"), nil
+		return []byte(format(t, record{entry.Time, level, name, t.present(entry.Message)}) + "\n"), nil
 	}
 	var line strings.Builder
 	if name != "" {
@@ -32,7 +32,7 @@ func (f formatter) Format(entry *logrus.Entry) ([]byte, error) {
 	default:
 		line.WriteString(t.paint(red, "Error: "))
 	}
-	line.WriteString(t.shorten(entry.Message) + "\n")
+	line.WriteString(t.present(entry.Message) + "\n")
 	return []byte(line.String()), nil
 }
 
@@ -44,6 +44,12 @@ func (t *Terminal) Error(err error) {
 }
 
 func (t *Terminal) prefix(name string) string { return t.paint(cyan, "["+name+"]") + " " }
+
+// present returns a message as it is shown: without secrets, and with short paths.
+func (t *Terminal) present(message string) string { return t.shorten(t.Secrets.Hide(message)) }
+
+// headline returns the first line of an error. Secrets are hidden first, because one may have several lines.
+func (t *Terminal) headline(err error) string { return firstLine(t.Secrets.Hide(err.Error())) }
 
 // shorten makes the paths in a message start from the working directory.
 func (t *Terminal) shorten(message string) string {

@@ -73,7 +73,7 @@ func (t *Terminal) writeFailures(text *strings.Builder, results []graph.Result) 
 		names[cause] = append(names[cause], result.Node.Name)
 	}
 	for _, cause := range causes {
-		lines := strings.Split(t.shorten(messages[cause]), "\n")
+		lines := strings.Split(t.present(messages[cause]), "\n")
 		if cut := len(lines) - maxErrorLines; cut > 1 {
 			lines = append([]string{lines[0], fmt.Sprintf("(%d lines left out)", cut)}, lines[1+cut:]...)
 		}

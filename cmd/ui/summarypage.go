@@ -34,7 +34,7 @@ func (t *Terminal) publishRun(results []graph.Result, elapsed time.Duration) {
 			for _, result := range group {
 				remark := note(result)
 				if result.Err != nil {
-					remark = t.shorten(firstLine(result.Err.Error()))
+					remark = t.shorten(t.headline(result.Err))
 				}
 				rows = append(rows, fmt.Sprintf("| %s | %s | %s |\n", review.MarkdownText(result.Node.Name), status, review.MarkdownText(remark)))
 			}

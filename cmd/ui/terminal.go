@@ -17,6 +17,7 @@ import (
 
 	"tg/shell"
 	"tg/shell/terraform"
+	"tg/util/secret"
 )
 
 // Settings are the flags that bear on the terminal.
@@ -41,7 +42,10 @@ type Settings struct {
 
 // A Terminal is tg's three streams. It is safe for concurrent use.
 type Terminal struct {
-	Log      *logrus.Logger
+	Log *logrus.Logger
+	// Secrets are hidden in every message, and in the lines that are marked as a unit's.
+	Secrets *secret.Collector
+
 	settings Settings
 	stdin    io.Reader
 	color    bool
@@ -61,7 +65,7 @@ type Terminal struct {
 
 // New returns a terminal with the default settings.
 func New(stdin io.Reader, stdout, stderr io.Writer) *Terminal {
-	t := &Terminal{stdin: stdin, stdout: stdout, stderr: stderr, Log: logrus.New(), started: time.Now()}
+	t := &Terminal{stdin: stdin, stdout: stdout, stderr: stderr, Log: logrus.New(), Secrets: &secret.Collector{}, started: time.Now()}
 	t.Log.SetOutput(t.Stderr())
 	t.Log.SetFormatter(formatter{t})
 	return t

@@ -6,13 +6,12 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"tg/util/secret"
 )
 
-// Mark is the type of the cty marks that tg puts on values.
-type Mark string
-
 // Sensitive marks a value that tg must never print.
-const Sensitive Mark = "sensitive"
+const Sensitive = secret.Sensitive
 
 // A publicError is known to quote nothing sensitive, so guard lets it through.
 type publicError string

@@ -174,6 +174,9 @@ func (g GitHub) job(p Pipeline) githubJob {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{KeyVariable}, g.Secrets...)))) {
 		job.Env.add(name, "${{ secrets."+name+" }}")
 	}
+	if len(g.Secrets) > 0 { // GitHub masks secrets in its log, and not in a comment.
+		job.Env.add("TG_SECRET_ENV", strings.Join(g.Secrets, ","))
+	}
 	if p.Runner.Image != "" { // The checkout belongs to another user than the container's.
 		job.Steps = append(job.Steps, githubStep{Run: `git config --global --add safe.directory "$PWD"`})
 	}

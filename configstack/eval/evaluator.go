@@ -4,6 +4,10 @@ package eval
 
 import (
 	"context"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"tg/config"
 	"tg/config/settings"
@@ -12,6 +16,7 @@ import (
 	"tg/shell"
 	"tg/shell/terraform"
 	"tg/util"
+	"tg/util/secret"
 )
 
 // Settings are the flags that bear on how a unit is evaluated.
@@ -38,6 +43,10 @@ type Evaluator struct {
 	Cloud   *cloud.Clients
 	// Own are tg's own streams, for what belongs to no unit's run, such as run_cmd.
 	Own shell.Streams
+	// Secrets gets the sensitive values of every unit, so that the log can hide them.
+	Secrets *secret.Collector
+	// EnvSecrets holds the environment variables that are secrets, marked as sensitive. Any unit may use them.
+	EnvSecrets cty.Value
 
 	commands util.Once[commandKey, string]
 	// exports holds the removed units, by both their paths.
@@ -96,6 +105,7 @@ func (r *Evaluator) Evaluate(ctx context.Context, u config.Unit, mode Mode) *Eva
 	h.world = config.World{Env: r.Env, Host: h, Upstream: upstream, Invocation: config.Invocation{
 		Typed: r.Typed, Source: r.Overrides.Source, Features: r.Features,
 	}}
+	h.world.Secrets = &secret.Collector{Parent: r.Secrets}
 	if mode.command.Name != "" {
 		h.world.Args = mode.command.Args()
 	}
@@ -112,6 +122,9 @@ func (e *Evaluated) Config() (*config.Config, error) {
 	if cfg == nil {
 		return nil, err
 	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Inputs)) {
+		e.NoteSecret(name, cfg.Inputs[name])
+	}
 	if err == nil {
 		e.host.adoptRole(cfg.Role)
 	}
@@ -126,6 +139,18 @@ func (e *Evaluated) Config() (*config.Config, error) {
 		cfg.RemoteState, err = e.realState(cfg.RemoteState)
 	}
 	return cfg, err
+}
+
+// NoteSecret makes the sensitive parts of a variable's value known to the log and to Secrets.
+func (e *Evaluated) NoteSecret(name string, value cty.Value) {
+	if value.ContainsMarked() {
+		e.host.world.Secrets.Add(cty.ObjectVal(map[string]cty.Value{name: value}))
+	}
+}
+
+// Secrets returns the sensitive values that the unit has come across so far.
+func (e *Evaluated) Secrets() []cty.Value {
+	return append(e.Ask.Secrets(), e.evaluator.EnvSecrets)
 }
 
 // RemoteState evaluates only remote_state. It is nil if there is none.

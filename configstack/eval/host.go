@@ -112,7 +112,10 @@ func (h *host) Decrypt(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return h.evaluator.Cloud.Decrypt(ctx, path, env)
+	plain, err := h.evaluator.Cloud.Decrypt(ctx, path, env)
+	// The text gets no mark, because a configuration may use it where a sensitive value is refused, as in for_each.
+	h.world.Secrets.Add(plain.Secrets)
+	return plain.Text, err
 }
 
 func (h *host) Identity(ctx context.Context) (config.Identity, error) {

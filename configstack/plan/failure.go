@@ -31,9 +31,9 @@ func (u *unitPlan) recordFailure(err error, outcome graph.Outcome) {
 	}
 	for i := range failure.Problems {
 		problem := &failure.Problems[i]
-		problem.Summary, problem.Detail = u.secrets.Hide(problem.Summary), u.secrets.Hide(problem.Detail)
+		problem.Summary, problem.Detail = u.hide(problem.Summary), u.hide(problem.Detail)
 	}
-	failure.Advice = u.secrets.Hide(failure.Advice)
+	failure.Advice = u.hide(failure.Advice)
 	headline := failure.Problems[0]
 	headline.Address = "" // A table has little room, and the place leads to the resource.
 	u.recordNoPlan(review.Failed, headline.String())
@@ -60,7 +60,7 @@ func (u *unitPlan) failure(err error, outcome graph.Outcome) review.Failure {
 		return u.processFailure(process)
 	}
 	// Secrets are hidden before the text is split, because one may have several lines.
-	summary, detail, _ := strings.Cut(u.secrets.Hide(err.Error()), "\n")
+	summary, detail, _ := strings.Cut(u.hide(err.Error()), "\n")
 	return failureOf(summary, detail, "Fix the error, then plan again.")
 }
 
@@ -73,7 +73,7 @@ func (u *unitPlan) processFailure(process *unit.ProcessError) review.Failure {
 	if len(found) == 0 {
 		// Stdout is left out, because hooks use it to pass secrets on.
 		output := strings.TrimSpace(util.StripColor(process.Stderr))
-		return failureOf(process.Error(), lastLines(u.secrets.Hide(output)),
+		return failureOf(process.Error(), lastLines(u.hide(output)),
 			fmt.Sprintf("The log has all that %s printed. Fix the cause, then plan again.", process.What))
 	}
 	for _, d := range found {
@@ -88,7 +88,7 @@ func (u *unitPlan) processFailure(process *unit.ProcessError) review.Failure {
 	}
 	for _, d := range found {
 		// A secret with line breaks is whole only before the lines are joined, and one that Terraform wrapped only after.
-		d.Message = u.secrets.Hide(d.Message)
+		d.Message = u.hide(d.Message)
 		failure.Problems = append(failure.Problems, review.Problem{Summary: d.Summary, Detail: d.Detail(), Address: d.Address, Place: u.placeOf(d, process)})
 	}
 	return failure

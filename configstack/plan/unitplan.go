@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"tg/config"
-	"tg/config/funcs"
 	"tg/configstack"
 	"tg/configstack/eval"
 	"tg/configstack/graph"
@@ -61,11 +60,6 @@ func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outco
 	}
 	return u.run.InSessionFor(ctx, u.node, unit.Request{Unit: u.evaluated, Config: cfg, Streams: streams}, func(session *unit.Session) (graph.Outcome, error) {
 		u.session = session
-		for name, variable := range session.Code.Variables {
-			if value, given := cfg.Inputs[name]; given && variable.Sensitive {
-				u.secrets.Add(value.Mark(funcs.Sensitive))
-			}
-		}
 		run := u.planAsUsual
 		if u.record.Unit.Status == review.Previewed {
 			if err := u.beforePreview(ctx); err != nil {
@@ -83,9 +77,6 @@ func (u *unitPlan) make(ctx context.Context, streams shell.Streams) (graph.Outco
 
 // classify sets the status that the unit has if its plan succeeds.
 func (u *unitPlan) classify(ctx context.Context, cfg *config.Config) {
-	for _, value := range cfg.Inputs {
-		u.secrets.Add(value)
-	}
 	var mocks []string
 	for _, read := range cfg.Reads {
 		if read.Mocked {
@@ -110,7 +101,7 @@ func (u *unitPlan) classify(ctx context.Context, cfg *config.Config) {
 // recordNoPlan records that there is no plan after all.
 func (u *unitPlan) recordNoPlan(status review.Status, reason string) {
 	record := u.planner.newRecord(u.node)
-	record.Unit.Status, record.Unit.Reason = status, u.secrets.Hide(reason)
+	record.Unit.Status, record.Unit.Reason = status, u.hide(reason)
 	record.Unit.Upstream, record.Unit.Inputs = u.record.Unit.Upstream, u.record.Unit.Inputs
 	u.record = record
 }
@@ -219,6 +210,8 @@ func (u *unitPlan) read(ctx context.Context, file, sibling string) error {
 		if err != nil {
 			return err
 		}
+		u.secrets.Add(u.evaluated.Secrets()...)
+		u.hideUnreadOutputs(ctx, plan)
 		u.record.SetPlan(plan, u.secrets)
 		for i, change := range u.record.Unit.Changes {
 			if misled[change.Address] {

@@ -14,6 +14,7 @@ import (
 	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
+	"tg/util/secret"
 )
 
 // Schema is the JSON Schema of the JSON report. Its title holds the format's version.
@@ -73,11 +74,15 @@ func newRow(result graph.Result, command terraform.Command) row {
 	return r
 }
 
-// Write writes the report of one command's results to path.
-func Write(path string, format Format, command terraform.Command, results []graph.Result) error {
+// Write writes the report of one command's results to path. secrets are hidden in it.
+func Write(path string, format Format, command terraform.Command, results []graph.Result, secrets *secret.Collector) error {
 	rows := make([]row, len(results))
 	for i, result := range results {
 		rows[i] = newRow(result, command)
+		rows[i].Cause = secrets.Hide(rows[i].Cause)
+		for j, arg := range rows[i].Args {
+			rows[i].Args[j] = secrets.Hide(arg)
+		}
 	}
 	var text bytes.Buffer
 	var err error

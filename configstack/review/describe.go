@@ -12,15 +12,8 @@ import (
 )
 
 // describe fills in all that the unit's summary shows of a plan. secrets must
-// already hold those of the changes and the outputs, and gains the rest.
+// already hold those of the plan.
 func (u *Unit) describe(plan *terraform.Plan, refreshOnly bool, secrets Secrets) {
-	for _, drift := range plan.Drift {
-		secrets.Add(drift.Before)
-		secrets.Add(drift.After)
-	}
-	for _, invocation := range plan.Invocations {
-		secrets.Add(invocation.Config)
-	}
 	u.Changes, u.Drift, u.Invocations = nil, nil, nil
 	for _, change := range plan.Changes {
 		u.Changes = append(u.Changes, describeChange(change, u.Destroy, secrets))

@@ -12,11 +12,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/shell/terraform"
+	"tg/util/secret"
 	"tg/util/shape"
 )
 
 const (
-	hiddenText  = "(sensitive)"
+	hiddenText  = secret.Hidden
 	unknownText = "(known after apply)"
 )
 

@@ -1,90 +1,150 @@
 package review
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/shell/terraform"
+	"tg/util/secret"
 	"tg/util/shape"
 )
 
-// Secrets are texts to hide wherever they turn up. Terraform loses the mark when a
-// secret passes through a plain variable, or when a provider copies it to another attribute.
-type Secrets map[string]bool
+// Secrets are the texts that one unit's summary hides wherever they turn up. Make them with Secrets{}.
+type Secrets secret.Set
 
-// Add records the strings and numbers in the sensitive parts of a value.
-func (s Secrets) Add(value cty.Value) {
-	if value.ContainsMarked() {
-		s.add(value, false)
+// Add records the strings and numbers in the sensitive parts of values.
+func (s Secrets) Add(values ...cty.Value) {
+	for _, value := range values {
+		if value.ContainsMarked() {
+			secret.Set(s).Add(value)
+		}
 	}
 }
 
-func (s Secrets) add(value cty.Value, marked bool) {
-	value, marks := value.Unmark()
-	marked = marked || len(marks) > 0
-	for _, part := range partsOf(value) {
-		s.add(part, marked)
+// AddOutputs records the sensitive outputs of a unit, as they are and as they will be.
+func (s Secrets) AddOutputs(record *Record) {
+	for _, name := range slices.Sorted(maps.Keys(record.Outputs)) {
+		if output := record.Outputs[name]; output.Sensitive {
+			s.addOutput(name, output.Before.Get(), output.After.Get())
+		}
 	}
-	if text := plainText(value); marked && text != "" {
-		s[text] = true
-	}
+}
+
+func (s Secrets) addOutput(name string, before, after cty.Value) {
+	s.Add(cty.ObjectVal(map[string]cty.Value{name: cty.TupleVal([]cty.Value{before.Mark(secret.Sensitive), after.Mark(secret.Sensitive)})}))
+}
+
+// Hide replaces the secrets in a text.
+func (s Secrets) Hide(text string) string { return secret.Set(s).Hide(text) }
+
+// inValue reports whether a value holds a secret or a mark.
+func (s Secrets) inValue(value cty.Value) bool {
+	return value.IsMarked() || secret.Set(s).In(secret.Text(value)) || slices.ContainsFunc(partsOf(value), s.inValue)
 }
 
 func partsOf(value cty.Value) []cty.Value {
 	return slices.AppendSeq(shape.Items(value), maps.Values(shape.Entries(value)))
 }
 
-func plainText(value cty.Value) string {
-	switch {
-	case !value.IsKnown() || value.IsNull():
-	case value.Type() == cty.String:
-		return value.AsString()
-	case value.Type() == cty.Number:
-		return value.AsBigFloat().Text('f', -1)
-	}
-	return ""
-}
-
-// shortSecret is the minimum length of a secret that is searched for inside
-// other texts. A shorter one would match too many by chance.
-const shortSecret = 4
-
-func (s Secrets) inText(text string) bool {
-	for secret := range s {
-		if secret == text || len(secret) >= shortSecret && strings.Contains(text, secret) {
-			return true
-		}
-	}
-	return false
-}
-
-// inValue reports whether a value holds a secret or a mark.
-func (s Secrets) inValue(value cty.Value) bool {
-	return value.IsMarked() || s.inText(plainText(value)) || slices.ContainsFunc(partsOf(value), s.inValue)
-}
-
-// Hide replaces the secrets in a text.
-func (s Secrets) Hide(text string) string {
-	for _, secret := range slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-		if len(secret) >= shortSecret {
-			text = strings.ReplaceAll(text, secret, hiddenText)
-		}
-	}
-	return text
-}
-
-// addPlan records all that a plan marks as sensitive.
+// addPlan records all that a plan marks as sensitive, and the old values that its secrets replace.
 func (s Secrets) addPlan(plan *terraform.Plan) {
+	for _, change := range slices.Concat(plan.Changes, plan.Drift) {
+		s.Add(change.Before, change.After)
+	}
+	for _, invocation := range plan.Invocations {
+		s.Add(invocation.Config)
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
+		if output := plan.Outputs[name]; output.Sensitive {
+			s.addOutput(name, output.Before, output.After)
+		}
+	}
+	if len(s) == 0 {
+		return
+	}
+	var old []cty.Value
 	for _, change := range plan.Changes {
-		s.Add(change.Before)
-		s.Add(change.After)
+		old = append(old, s.replaced(change.Before, change.After)...)
 	}
 	for _, output := range plan.Outputs {
-		s.add(output.Before, output.Sensitive)
-		s.add(output.After, output.Sensitive)
+		old = append(old, s.replaced(output.Before, output.After)...)
 	}
+	for _, value := range old {
+		secret.Set(s).AddMember(value)
+	}
+}
+
+// replaced returns the parts of before whose place a secret takes. Nothing marks
+// them, though they are probably its earlier value, and may have been copied elsewhere.
+func (s Secrets) replaced(before, after cty.Value) (old []cty.Value) {
+	switch {
+	case before.IsMarked() || before.IsNull() || same(before, after):
+	case after.IsMarked():
+		return []cty.Value{before}
+	case shape.IsMapping(before) && shape.IsMapping(after):
+		eachEntry(before, after, func(_ string, before, after cty.Value) { old = append(old, s.replaced(before, after)...) })
+	case shape.IsSequence(before) && shape.IsSequence(after):
+		removed, added := without(shape.Items(before), shape.Items(after)), without(shape.Items(after), shape.Items(before))
+		if len(removed) == len(added) {
+			for i := range removed {
+				old = append(old, s.replaced(removed[i], added[i])...)
+			}
+		} else if slices.ContainsFunc(added, s.inValue) {
+			return slices.DeleteFunc(removed, s.inValue)
+		}
+	case s.inValue(after):
+		part := secret.Set(s).Counterpart(secret.Text(before), secret.Text(after))
+		return []cty.Value{before, cty.StringVal(part)}
+	}
+	return old
+}
+
+// without returns the items that are not among others.
+func without(items, others []cty.Value) (left []cty.Value) {
+	known := map[string]bool{}
+	for _, text := range fingerprints(others) {
+		known[text] = true
+	}
+	for i, text := range fingerprints(items) {
+		if !known[text] {
+			left = append(left, items[i])
+		}
+	}
+	return left
+}
+
+// withoutOldSecrets returns the unit with the secrets hidden in its old values. The
+// secrets are other units' outputs, which the unit may have read when it was last applied.
+func (u Unit) withoutOldSecrets(secrets Secrets) Unit {
+	if len(secrets) == 0 {
+		return u
+	}
+	hideIn := func(changes []Change) []Change {
+		changes = slices.Clone(changes)
+		for i, change := range changes {
+			changes[i].Attributes = secrets.hideOld(change.Attributes)
+		}
+		return changes
+	}
+	u.Changes, u.Drift, u.Outputs = hideIn(u.Changes), hideIn(u.Drift), slices.Clone(u.Outputs)
+	for i, output := range u.Outputs {
+		u.Outputs[i].Values = secrets.hideOld(output.Values)
+	}
+	return u
+}
+
+func (s Secrets) hideOld(differences []Difference) []Difference {
+	differences = slices.Clone(differences)
+	for i := range differences {
+		d := &differences[i]
+		d.Before, d.Lines = s.Hide(d.Before), slices.Clone(d.Lines)
+		for j, line := range d.Lines {
+			if line.Edit == LineRemoved {
+				d.Lines[j].Text = s.Hide(line.Text)
+			}
+		}
+	}
+	return differences
 }

@@ -29,8 +29,12 @@ type Retained struct {
 // NewSummary puts the units of some records in order.
 func NewSummary(records []*Record) *Summary {
 	summary := &Summary{Units: []Unit{}}
+	outputs := Secrets{}
+	for _, record := range slices.SortedFunc(slices.Values(records), func(a, b *Record) int { return cmp.Compare(a.Unit.Path, b.Unit.Path) }) {
+		outputs.AddOutputs(record)
+	}
 	for _, record := range records {
-		summary.Units = append(summary.Units, record.Unit)
+		summary.Units = append(summary.Units, record.Unit.withoutOldSecrets(outputs))
 		summary.Retained = record.Retained
 		summary.Limits = append(summary.Limits, record.Limits...)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"tg/remote"
 	"tg/remote/source"
 	"tg/shell/toolchain"
+	"tg/util/secret"
 )
 
 // Open locks the directory where Terraform runs for a unit, and brings it up to date. It runs no Terraform.
@@ -53,6 +55,11 @@ func (r *Runner) Open(ctx context.Context, req Request) (_ *Session, err error) 
 	code, tool, err := r.readCodeAndChooseTool(ctx, req, place)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(req.Config.Inputs)) {
+		if code.Variables[name].Sensitive {
+			req.Unit.NoteSecret(name, req.Config.Inputs[name].Mark(secret.Sensitive))
+		}
 	}
 	variables := variables{config: req.Config, code: code, place: place, env: env}
 	if err := variables.guardState(req.Unit); err != nil {

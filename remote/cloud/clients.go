@@ -76,7 +76,7 @@ func (c *Clients) AccountAlias(ctx context.Context, env util.Env) (string, error
 }
 
 // Decrypt returns the plain text of a sops file. It decrypts once for each content and environment.
-func (c *Clients) Decrypt(ctx context.Context, path string, env util.Env) (string, error) {
+func (c *Clients) Decrypt(ctx context.Context, path string, env util.Env) (sops.Plain, error) {
 	return c.sops.Decrypt(ctx, path, env)
 }
 

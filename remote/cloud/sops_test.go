@@ -62,7 +62,7 @@ func (w *world) decrypts(path string, env util.Env, want string) {
 	w.Helper()
 	got, err := w.Decrypt(w.Context(), path, env)
 	w.ok(err)
-	equal(w, got, want)
+	equal(w, got.Text, want)
 }
 
 func yamlFormat() sops.Store { return yaml.NewStore(&config.NewStoresConfig().YAML) }

@@ -11,14 +11,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zclconf/go-cty/cty"
 
+	"tg/util/secret"
 	"tg/util/shape"
 )
 
-// Mark is the type of the cty marks on a plan's values.
-type Mark string
-
 // Sensitive marks what Terraform would not print.
-const Sensitive Mark = "sensitive in the plan"
+const Sensitive = secret.Sensitive
 
 // mergeJSON joins the three trees in which a JSON plan gives one value: what is
 // known, where it is unknown, and where it is sensitive. Any may be empty. The

@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"tg/config"
+	"tg/shell/terraform"
+)
+
+// hide replaces the secrets in a message. Those of the whole run count, because an error may come from a dependency.
+func (u *unitPlan) hide(message string) string {
+	return u.run.Eval.Secrets.Hide(u.secrets.Hide(message))
+}
+
+// hideUnreadOutputs learns the secrets of the dependencies whose outputs the unit does not read.
+// It may have read them when it was last applied, and a change then shows them as old values.
+func (u *unitPlan) hideUnreadOutputs(ctx context.Context, plan *terraform.Plan) {
+	if !showsOldValues(plan) {
+		return
+	}
+	edges, _ := u.evaluated.Ask.Edges() // The evaluation has reported any error.
+	for _, edge := range edges {
+		isRead := slices.ContainsFunc(u.session.Config.Reads, func(read config.OutputRead) bool { return read.Path == edge.Path })
+		if edge.Kind != config.EdgeDependency || edge.Optional || isRead {
+			continue
+		}
+		dependency, err := u.run.Index.Resolve(edge.Path)
+		if err != nil {
+			continue
+		}
+		if record := u.recordOf(dependency); record != nil && record.Detailed {
+			u.secrets.AddOutputs(record)
+		} else if current, err := u.run.Outputs.For(u.node.Unit).Outputs(ctx, edge.Path); err == nil {
+			u.secrets.Add(current.Values)
+		} else {
+			u.run.Log().Debugf("cannot tell which outputs of %s are sensitive: %s", edge.Path, err)
+		}
+	}
+}
+
+func showsOldValues(plan *terraform.Plan) bool {
+	for _, output := range plan.Outputs {
+		if !output.Before.IsNull() && !terraform.Alike(output.Before, output.After) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(plan.Changes, func(change terraform.Change) bool { return !change.Before.IsNull() })
+}
