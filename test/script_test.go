@@ -74,6 +74,8 @@ func scriptCommands() map[string]scriptCommand {
 		}),
 		// json FILE PATH JSON: the value at PATH (".a[0].b", or "" for all) in FILE, which may be stdout, equals JSON.
 		"json": expectJSON,
+		// sops FILE: encrypts a YAML file, and sets SOPS_AGE_KEY to its key.
+		"sops": exact("sops FILE", encryptWithSops),
 	}
 }
 

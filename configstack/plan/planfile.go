@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 
-	"tg/config/funcs"
 	"tg/configstack/review"
 	"tg/configstack/unit"
 	"tg/shell/terraform"
@@ -43,14 +42,9 @@ func ShowJSON(ctx context.Context, session *unit.Session, file string) ([]byte, 
 // WithoutNextSteps keeps Terraform from advising to apply a plan file that is about to be removed.
 func WithoutNextSteps(env util.Env) util.Env { return env.Set("TF_IN_AUTOMATION", "1") }
 
-// SecretsOf returns the secrets among a session's inputs.
+// SecretsOf returns the secrets that a session's unit has come across.
 func SecretsOf(session *unit.Session) review.Secrets {
 	secrets := review.Secrets{}
-	for name, value := range session.Config.Inputs {
-		if session.Code.Variables[name].Sensitive {
-			value = value.Mark(funcs.Sensitive)
-		}
-		secrets.Add(value)
-	}
+	secrets.Add(session.Unit.Secrets()...)
 	return secrets
 }
