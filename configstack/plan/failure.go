@@ -32,6 +32,7 @@ func (u *unitPlan) recordFailure(err error, outcome graph.Outcome) {
 	for i := range failure.Problems {
 		problem := &failure.Problems[i]
 		problem.Summary, problem.Detail = u.hide(problem.Summary), u.hide(problem.Detail)
+		problem.Address = u.hide(problem.Address)
 	}
 	failure.Advice = u.hide(failure.Advice)
 	headline := failure.Problems[0]
