@@ -25,7 +25,7 @@ func (s exprScope) explain(diag *hcl.Diagnostic) {
 		known := slices.AppendSeq(slices.Collect(maps.Keys(s.loader.functions)), maps.Keys(s.loader.library.Functions))
 		diag.Detail = fmt.Sprintf("There is no function named %q.%s", name, util.Suggest(name, known))
 	}
-	if ref, ok := diag.Expression.(*hclsyntax.ScopeTraversalExpr); ok && diag.Subject != nil {
+	if ref, ok := diag.Expression.(*hclsyntax.ScopeTraversalExpr); ok && diag.Subject != nil && diag.Summary != "Duplicate object key" {
 		s.explainReference(diag, ref.Traversal)
 	}
 	if diag.Summary == "Duplicate object key" && diag.Expression != nil { // HCL quotes the key.
