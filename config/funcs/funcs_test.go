@@ -20,7 +20,7 @@ import (
 	"tg/util/shape"
 )
 
-const secret = "hunter2"
+const password = "hunter2"
 
 func evaluate(funcs table, source string) (cty.Value, error) {
 	expr, diags := hclsyntax.ParseExpression([]byte(source), "test.hcl", hcl.InitialPos)
@@ -28,7 +28,7 @@ func evaluate(funcs table, source string) (cty.Value, error) {
 		panic(diags)
 	}
 	v, diags := expr.Value(&hcl.EvalContext{Functions: funcs, Variables: map[string]cty.Value{
-		"secret":  cty.StringVal(secret).Mark(Sensitive),
+		"secret":  cty.StringVal(password).Mark(Sensitive),
 		"unknown": cty.DynamicVal,
 		"str":     cty.UnknownVal(cty.String),
 		"num":     cty.UnknownVal(cty.Number),
@@ -77,7 +77,7 @@ func check(t *testing.T, funcs table, cases map[string]string) {
 		v, err := evaluate(funcs, expr)
 		part, wantErr := strings.CutPrefix(want, "error: ")
 		switch {
-		case err != nil && (!wantErr || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), secret)):
+		case err != nil && (!wantErr || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), password)):
 			t.Errorf("%s: %v\nwant %s", expr, err, want)
 		case err == nil && show(v) != want:
 			t.Errorf("%s = %s, want %s", expr, show(v), want)
@@ -108,9 +108,9 @@ func TestUnknownArguments(t *testing.T) {
 func TestNoFunctionLeaksOrPanics(t *testing.T) {
 	funcs := Pure()
 	maps.Copy(funcs, Files(nil, t.TempDir(), Pure(), nil))
-	marked := cty.StringVal(secret).Mark(Sensitive)
+	marked := cty.StringVal(password).Mark(Sensitive)
 	values := []cty.Value{
-		marked, cty.ListVal([]cty.Value{marked}), cty.ObjectVal(map[string]cty.Value{secret: cty.True}).Mark(Sensitive),
+		marked, cty.ListVal([]cty.Value{marked}), cty.ObjectVal(map[string]cty.Value{password: cty.True}).Mark(Sensitive),
 		cty.StringVal("a"), cty.NumberIntVal(-1), cty.EmptyObjectVal, cty.NullVal(cty.String),
 		cty.DynamicVal, cty.ListVal([]cty.Value{cty.UnknownVal(cty.String)}),
 	}
@@ -126,10 +126,10 @@ func TestNoFunctionLeaksOrPanics(t *testing.T) {
 		}
 		for _, args := range calls {
 			v, err := f.Call(args)
-			if err != nil && (strings.Contains(err.Error(), secret) || strings.Contains(err.Error(), "goroutine")) {
+			if err != nil && (strings.Contains(err.Error(), password) || strings.Contains(err.Error(), "goroutine")) {
 				t.Fatalf("%s(%#v): %v", name, args, err)
 			}
-			if err == nil && strings.Contains(show(v), secret) && !v.ContainsMarked() {
+			if err == nil && strings.Contains(show(v), password) && !v.ContainsMarked() {
 				t.Fatalf("%s(%#v) lost the mark: %#v", name, args, v)
 			}
 		}

@@ -199,7 +199,7 @@ func (a *applier) commandFor(file string, record *review.Record) terraform.Comma
 	}
 	// The plan holds the options that it was made with. Others are passed on: they may be ephemeral variables.
 	options := func(c terraform.Command) []string { return c.Without("destroy").Only(plan.Options()...) }
-	if record.IsReview() && slices.Equal(options(command), options(plannedWith(record))) {
+	if record.IsReview() && slices.Equal(options(command), options(a.plannedWith(record))) {
 		command = command.Without(plan.Options()...)
 	}
 	return command.With(file)

@@ -117,12 +117,16 @@ func (a *applier) problemsOf(ctx context.Context, node *graph.Node) (problems []
 }
 
 // checkoutDifferences says how the unit's code and configuration differ from those of the review.
-func (a *applier) checkoutDifferences(ctx context.Context, node *graph.Node, record *review.Record) []string {
+func (a *applier) checkoutDifferences(ctx context.Context, node *graph.Node, record *review.Record) (differences []string) {
+	_, missing := record.OptionsGiven(a.job.Command)
+	for _, name := range missing {
+		differences = append(differences, "the review does not keep the secret value of -var "+name+", so give the apply the same -var")
+	}
 	if record.Fingerprint == nil { // As in format 1.
-		return nil
+		return differences
 	}
 	reviewed := record.Fingerprint.Only(review.FileIngredient, review.InputIngredient, review.GeneratedIngredient)
-	return reviewed.Differences(a.run.History.Fingerprint(ctx, node))
+	return append(differences, reviewed.Differences(a.run.History.Fingerprint(ctx, node))...)
 }
 
 // indented makes the lines of a message from the first of many problems.

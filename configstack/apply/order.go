@@ -6,7 +6,6 @@ import (
 
 	"tg/configstack/graph"
 	"tg/configstack/review"
-	"tg/shell/terraform"
 	"tg/util"
 	"tg/util/shape"
 )
@@ -26,8 +25,7 @@ func (a *applier) checkUpstream(ctx context.Context, node *graph.Node, record *r
 		if before == nil || a.job.OutDir.Applied(before) {
 			continue
 		}
-		output, planned := before.Outputs[change.Output]
-		if !planned {
+		if _, planned := before.Outputs[change.Output]; !planned {
 			doubtful = append(doubtful, change)
 			continue
 		}
@@ -37,7 +35,7 @@ func (a *applier) checkUpstream(ctx context.Context, node *graph.Node, record *r
 		}
 		values, _ := current.Values.UnmarkDeep()
 		switch now := shape.EntryAt(shape.Entries(values), change.Output); {
-		case !terraform.Alike(now, output.Before.Get()):
+		case !before.OutputWas(change.Output, now):
 		case change.Change == review.Unknown && !now.IsNull():
 			doubtful = append(doubtful, change)
 		default:

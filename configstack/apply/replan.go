@@ -21,8 +21,9 @@ import (
 )
 
 // plannedWith returns the plan command with the options that a record was made with.
-func plannedWith(record *review.Record) terraform.Command {
-	return terraform.Parse("plan").With(record.Options...)
+func (a *applier) plannedWith(record *review.Record) terraform.Command {
+	options, _ := record.OptionsGiven(a.job.Command) // checkoutDifferences reports those that are missing.
+	return terraform.Parse("plan").With(options...)
 }
 
 // A freshPlan is a plan that is made during the apply, with the real values.
@@ -74,7 +75,7 @@ func otherCode(differences []string) error {
 
 // planCommand returns the reviewed plan's command, with the options of the apply that bear on a plan.
 func (a *applier) planCommand(record *review.Record) terraform.Command {
-	command := plannedWith(record).With(a.job.Command.Only(
+	command := a.plannedWith(record).With(a.job.Command.Only(
 		"var", "var-file", "lock", "lock-timeout", "parallelism", "state", "input", "no-color", "compact-warnings", "json")...)
 	if record.Unit.Destroy && !command.Destroys() {
 		command = command.With("-destroy")

@@ -183,6 +183,7 @@ func (p *planner) planUnit(ctx context.Context, node *graph.Node, streams shell.
 		u.recordFailure(err, outcome)
 	}
 	u.seal(ctx, before)
+	u.concealIfEncrypted()
 	return outcome, errors.Join(err, p.keep(node, u.record))
 }
 

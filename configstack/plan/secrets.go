@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tg/config"
+	"tg/configstack/state"
 	"tg/shell/terraform"
 )
 
@@ -29,7 +30,7 @@ func (u *unitPlan) hideUnreadOutputs(ctx context.Context, plan *terraform.Plan) 
 		if err != nil {
 			continue
 		}
-		if record := u.recordOf(dependency); record != nil && record.Detailed {
+		if record := u.recordOf(dependency); record != nil && record.Detailed && !record.Concealed() {
 			u.secrets.AddOutputs(record)
 		} else if current, err := u.run.Outputs.For(u.node.Unit).Outputs(ctx, edge.Path); err == nil {
 			u.secrets.Add(current.Values)
@@ -46,4 +47,16 @@ func showsOldValues(plan *terraform.Plan) bool {
 		}
 	}
 	return slices.ContainsFunc(plan.Changes, func(change terraform.Change) bool { return !change.Before.IsNull() })
+}
+
+// concealIfEncrypted keeps the secrets out of the stored record of a unit that OpenTofu encrypts.
+func (u *unitPlan) concealIfEncrypted() {
+	if u.job.OutDir == "" || u.config == nil {
+		return
+	}
+	facts := state.Facts{RemoteState: u.config.RemoteState, Terraform: u.config.Terraform, Command: u.job.Command, Env: u.run.Eval.Env}
+	if u.session != nil && u.session.Locate().Encrypted || u.session == nil && state.Locate(facts).Encrypted {
+		u.secrets.Add(u.evaluated.Secrets()...)
+		u.record.Conceal(u.secrets, func(name string) bool { return u.session == nil || u.session.Code.Variables[name].Sensitive })
+	}
 }

@@ -188,6 +188,7 @@ func (u *unitPlan) stamp(ctx context.Context, file string, destroy bool) (err er
 	}
 	u.record.Unit.Destroy = destroy
 	if u.job.OutDir != "" && !u.job.detailed() {
+		u.concealIfEncrypted()
 		stamp.Record = u.record
 	}
 	if err := review.WriteStamp(file, stamp); err != nil || u.job.OutDir == "" {

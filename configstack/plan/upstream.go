@@ -54,7 +54,11 @@ func (u *unitPlan) upstream(show view) config.Upstream {
 	return u.run.Outputs.Replacing(u.node.Unit, func(dependency config.Unit, now func() (cty.Value, error)) (cty.Value, error) {
 		record := u.recordOf(dependency)
 		if record != nil && record.Unit.Status.Planned() {
-			return plannedOutputs(record, show), nil
+			outputs, err := u.outputsOf(record, now)
+			if err != nil {
+				return cty.NilVal, err
+			}
+			return plannedOutputs(record, outputs, show), nil
 		}
 		if record == nil && !u.twinMayChange(dependency) {
 			if current, err := now(); err != nil || current.LengthInt() > 0 {
@@ -77,15 +81,44 @@ func (u *unitPlan) twinMayChange(dependency config.Unit) bool {
 	return record != nil && (!record.Unit.Status.Planned() || len(record.Unit.Outputs) > 0)
 }
 
-func plannedOutputs(record *review.Record, show view) cty.Value {
+// A transition is an output's value before and after a plan.
+type transition struct{ before, after cty.Value }
+
+// outputsOf returns the values of a record's outputs. A record that another run has concealed lacks the
+// sensitive ones: each is taken from the state if it stays as it is, and is unknown if it changes.
+func (u *unitPlan) outputsOf(record *review.Record, now func() (cty.Value, error)) (map[string]transition, error) {
+	outputs := map[string]transition{}
+	for name, output := range record.Outputs {
+		before, after := output.Before.Get(), output.After.Get()
+		if record.Concealed() && output.Sensitive {
+			if !before.IsNull() {
+				current, err := now()
+				if err != nil {
+					return nil, err
+				}
+				before, _ = shape.EntryAt(shape.Entries(current), name).UnmarkDeep()
+				u.secrets.Add(before.Mark(funcs.Sensitive))
+			}
+			if output.Change() == "" {
+				after = before
+			} else if !after.IsNull() {
+				after = cty.DynamicVal
+			}
+		}
+		outputs[name] = transition{before, after}
+	}
+	return outputs, nil
+}
+
+func plannedOutputs(record *review.Record, outputs map[string]transition, show view) cty.Value {
 	values := map[string]cty.Value{}
 	for name, output := range record.Outputs {
-		value := output.After.Get()
+		value := outputs[name].after
 		if value.IsNull() { // A state does not keep it.
 			continue
 		}
 		if change := output.Change(); change != "" {
-			value = show(review.Upstream{Unit: record.Unit.Path, Output: name, Change: change}, output.Before.Get(), value)
+			value = show(review.Upstream{Unit: record.Unit.Path, Output: name, Change: change}, outputs[name].before, value)
 		}
 		if output.Sensitive {
 			value = value.Mark(funcs.Sensitive)
@@ -122,7 +155,7 @@ func (u *unitPlan) changesBehind(reads []config.OutputRead) (changes []review.Up
 		}
 		for _, change := range changesRead(record, read.Name) {
 			changes = append(changes, change)
-			if output := record.Outputs[change.Output]; output.Sensitive {
+			if output := record.Outputs[change.Output]; output.Sensitive && !record.Concealed() {
 				u.secrets.Add(output.Before.Get().Mark(funcs.Sensitive))
 			}
 		}

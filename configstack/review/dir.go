@@ -57,7 +57,7 @@ func (d Dir) Clear(unit string) (err error) {
 // Save writes a unit's record.
 func (d Dir) Save(record *Record) error {
 	record.Version = formatVersion
-	text, err := json.Marshal(record)
+	text, err := json.Marshal(record.stored())
 	if err != nil {
 		return err
 	}

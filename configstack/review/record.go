@@ -18,7 +18,7 @@ import (
 // Version 1 has no values from before a change, no fingerprint and no manifest.
 const formatVersion = 2
 
-// A Record is all that is kept of one unit's plan. Like a plan file, it holds secrets.
+// A Record is all that is kept of one unit's plan. Like a plan file, it holds secrets, unless Conceal was called.
 type Record struct {
 	Version int `json:"version"`
 	// ID distinguishes this plan from any other plan of the same unit.
@@ -58,6 +58,11 @@ type Record struct {
 	Allowances []Allowance `json:"allowances,omitempty"`
 	// Limits go into Summary.Limits.
 	Limits []string `json:"limits,omitempty"`
+	// Salt goes into the digests that stand for secrets. It is "" if the record has none.
+	Salt string `json:"salt,omitempty"`
+
+	// concealment is nil unless Conceal was called.
+	concealment *concealment
 }
 
 // An Assumption is what a unit's plan took an output of another unit to become.
@@ -81,8 +86,7 @@ func (r *Record) ChangeTo(output string) string {
 	var text []byte
 	for _, change := range r.Unit.Outputs {
 		if output == "" || output == change.Name {
-			packed, _ := terraform.PackValue(r.Outputs[change.Name].After.Get()) // Saving the record reports an error.
-			text = slices.Concat(text, []byte(change.Name+"\x00"), packed)
+			text = append(text, change.Name+"\x00"+r.Outputs[change.Name].digest()...)
 		}
 	}
 	if text == nil {
@@ -113,6 +117,17 @@ type Output struct {
 	Before    Value `json:"before"`
 	After     Value `json:"after"`
 	Sensitive bool  `json:"sensitive,omitempty"`
+	// Digest is that of the real After, where that is concealed.
+	Digest string `json:"digest,omitempty"`
+}
+
+// digest is the same in every plan that gives the output the same value.
+func (o Output) digest() string {
+	if o.Digest != "" {
+		return o.Digest
+	}
+	packed, _ := terraform.PackValue(o.After.Get()) // Saving the record reports an error.
+	return digest(packed)
 }
 
 // Change returns "" for an output that stays as it is.
@@ -179,12 +194,14 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 	}
 	r.Invocations, r.Dropped = nil, r.droppedBy(plan)
 	for _, invocation := range plan.Invocations {
-		r.Invocations = append(r.Invocations, ReviewedInvocation{invocation.Address, invocation.Trigger, valueOf(invocation.Config)})
+		r.Invocations = append(r.Invocations, ReviewedInvocation{
+			invocation.Address, invocation.Trigger, valueOf(invocation.Config), secretAttributes(secrets, invocation.Config),
+		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
 		planned := plan.Outputs[name]
 		sensitive := planned.Sensitive || secrets.inValue(planned.After) || secrets.inValue(planned.Before)
-		output := Output{valueOf(planned.Before), valueOf(planned.After), sensitive}
+		output := Output{Before: valueOf(planned.Before), After: valueOf(planned.After), Sensitive: sensitive}
 		r.Outputs[name] = output
 	}
 	r.Unit.describe(plan, r.refreshesOnly(), secrets)

@@ -71,7 +71,7 @@ func WriteStamp(path string, stamp Stamp) error {
 		return err
 	}
 	archive, notZip := zip.NewReader(bytes.NewReader(plan), int64(len(plan)))
-	stamp.Version = formatVersion
+	stamp.Version, stamp.Record = formatVersion, stamp.Record.stored()
 	if notZip != nil {
 		stamp.PlanDigest = digest(plan)
 	}

@@ -31,6 +31,8 @@ type ReviewedInvocation struct {
 	Address string `json:"address"`
 	Trigger string `json:"trigger,omitempty"`
 	Config  Value  `json:"config"`
+	// Secret names the arguments whose values no message may show.
+	Secret []string `json:"secret,omitempty"`
 }
 
 func reviewedChangeOf(change terraform.Change, secrets Secrets) ReviewedChange {
@@ -68,6 +70,7 @@ func (r *Record) byObject() map[objectKey]ReviewedChange {
 // values on both sides unless they are secret. secrets gains those that the plan marks.
 func (r *Record) UnreviewedChanges(plan *terraform.Plan, secrets Secrets) ([]string, error) {
 	secrets.addPlan(plan)
+	r = r.revealedBy(plan)
 	c := checker{record: r, secrets: secrets, reviewed: r.byObject()}
 	var unreviewed []string
 	for _, change := range plan.Changes {
@@ -226,7 +229,7 @@ func (c checker) unreviewedInvocations(plan *terraform.Plan) (unreviewed []strin
 			c.secrets.Add(invocation.Config)
 			config, _ := invocation.Config.UnmarkDeep()
 			found := comparison{}.departures("", "is", left[i].Config.Get(), config)
-			problems = c.describe(invocation.Address, found, secretAttributes(c.secrets, invocation.Config, left[i].Config.Get()), true)
+			problems = c.describe(invocation.Address, found, slices.Concat(left[i].Secret, secretAttributes(c.secrets, invocation.Config)), true)
 			left = slices.Delete(left, i, i+1)
 		} else if !c.record.HasBeforeValues() { // Format 1 did not record actions.
 			continue
@@ -276,7 +279,7 @@ func (c checker) unreviewedOutputs(plan *terraform.Plan) (unreviewed []string) {
 
 // ReplacedAlready returns the addresses that a plan replaces on request, though the object that the review replaced is gone.
 func (r *Record) ReplacedAlready(plan *terraform.Plan) (addresses []string) {
-	reviewed := r.byObject()
+	reviewed := r.revealedBy(plan).byObject()
 	for _, change := range plan.Changes {
 		shown := reviewed[objectKey{change.Address, change.Deposed}]
 		before, _ := change.Before.UnmarkDeep()
@@ -294,7 +297,7 @@ func (r *Record) NotNeeded(plan *terraform.Plan) (changes []string) {
 	for _, change := range plan.Changes {
 		planned[objectKey{change.Address, change.Deposed}] = true
 	}
-	for _, shown := range r.Changes {
+	for _, shown := range r.revealedBy(plan).Changes {
 		if !planned[objectKey{shown.Address, shown.Deposed}] && slices.Contains([]terraform.Action{terraform.Create, terraform.Replace, terraform.Delete}, shown.Action) {
 			changes = append(changes, fmt.Sprintf("%s %s", shown.Action, shown.Address))
 		}
