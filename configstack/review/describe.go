@@ -129,9 +129,16 @@ func relevantDrift(plan *terraform.Plan, secrets Secrets) (found []Change) {
 		}
 		described := Change{Address: secrets.Hide(drift.Address), Action: drift.Action}
 		described.Attributes = differ{secrets: secrets, only: paths}.attributes(drift.Before, drift.After)
+		described.Attributes = slices.DeleteFunc(described.Attributes, isOnlyFilledIn)
 		if drift.Action == terraform.Delete || len(described.Attributes) > 0 {
 			found = append(found, described)
 		}
 	}
 	return found
+}
+
+// isOnlyFilledIn reports whether a difference is between null and an empty collection. Many
+// providers store the one when they create an object, and the other when they first read it.
+func isOnlyFilledIn(d Difference) bool {
+	return len(d.Lines) == 0 && slices.Contains([]string{"{}", "[]"}, d.Before+d.After)
 }

@@ -134,3 +134,19 @@ func TestMarkdownCutsALongListOfLimits(t *testing.T) {
 		t.Errorf("got %v and\n%.300s", err, page)
 	}
 }
+
+func TestAnEmptyCollectionInPlaceOfNullIsNoDrift(t *testing.T) {
+	unit := describedUnit(t, `"resource_drift": [{"address": "x.y", "change": {"actions": ["update"], "before": {"tags": null, "ids": null}, "after": {"tags": {}, "ids": []}}}],
+		"resource_changes": [{"address": "x.y", "change": {"actions": ["update"], "before": {"n": 1}, "after": {"n": 2}}}]`)
+	if len(unit.Drift) > 0 || len(unit.Changes) != 1 {
+		t.Errorf("got %s", listed(unit, withEverything))
+	}
+}
+
+func TestAnUnmarkedPasswordIsHidden(t *testing.T) {
+	unit := describedUnit(t, `"resource_changes": [{"address": "x.y", "change": {"actions": ["create"],
+		"after": {"login": [{"db_password": "open-sesame"}], "url": "db://open-sesame@host", "secret_arn": "an-address"}}}]`)
+	if got := listed(unit, withEverything); strings.Contains(got, "sesame") || !strings.Contains(got, "an-address") {
+		t.Errorf("got %s", got)
+	}
+}

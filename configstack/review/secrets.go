@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/shell/terraform"
+	"tg/util"
 	"tg/util/secret"
 	"tg/util/shape"
 )
@@ -52,14 +53,18 @@ func partsOf(value cty.Value) []cty.Value {
 func (s Secrets) addPlan(plan *terraform.Plan) {
 	for _, change := range slices.Concat(plan.Changes, plan.Drift) {
 		s.Add(change.Before, change.After)
+		s.addPasswords("", change.Before, change.After)
 	}
 	for _, invocation := range plan.Invocations {
 		s.Add(invocation.Config)
+		s.addPasswords("", invocation.Config)
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Outputs)) {
-		if output := plan.Outputs[name]; output.Sensitive {
+		output := plan.Outputs[name]
+		if output.Sensitive {
 			s.addOutput(name, output.Before, output.After)
 		}
+		s.addPasswords(name, output.Before, output.After)
 	}
 	if len(s) == 0 {
 		return
@@ -73,6 +78,25 @@ func (s Secrets) addPlan(plan *terraform.Plan) {
 	}
 	for _, value := range old {
 		secret.Set(s).AddMember(value)
+	}
+}
+
+// passwordName matches the names that say outright that their value is a credential. It leaves out secret_arn and its kin.
+var passwordName = util.LazyRegexp(`(?i)(password|passphrase|private_key|[_-]secret|[_-]token|^token)$`)
+
+// addPasswords records the strings under such names, which someone has forgotten to mark. name is that of the values.
+func (s Secrets) addPasswords(name string, values ...cty.Value) {
+	for _, value := range values {
+		switch {
+		case value.IsMarked() || !value.IsKnown() || value.IsNull():
+		case value.Type() != cty.String:
+			for key, entry := range shape.Entries(value) {
+				s.addPasswords(key, entry)
+			}
+			s.addPasswords("", shape.Items(value)...)
+		case name != "" && passwordName().MatchString(name):
+			secret.Set(s).AddMember(value)
+		}
 	}
 }
 
