@@ -82,7 +82,7 @@ func (s Secrets) addPlan(plan *terraform.Plan) {
 }
 
 // passwordName matches the names that say outright that their value is a credential. It leaves out secret_arn and its kin.
-var passwordName = util.LazyRegexp(`(?i)(password|passphrase|private_key|[_-]secret|[_-]token|^token)$`)
+var passwordName = util.LazyRegexp(`(?i)(password|passphrase|private_key|secret|token)[_-]?\d*$`)
 
 // addPasswords records the strings under such names, which someone has forgotten to mark. name is that of the values.
 func (s Secrets) addPasswords(name string, values ...cty.Value) {
