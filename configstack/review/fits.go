@@ -143,6 +143,23 @@ func (c comparison) departuresWithinUnknown(path string, was cty.Value, actual t
 	return found
 }
 
+// otherStarts returns the parts of an output that change from another value than the review showed. A part
+// that is removed may start from any. So may one that was unknown, because a failed apply can have set it already.
+func otherStarts(path string, reviewed, actual transition) (found []departure) {
+	if !actual.changes() || reviewed.after.IsNull() {
+		return nil
+	}
+	parts := zipParts(path, reviewed.before, reviewed.after, actual.before, actual.after)
+	if parts == nil && reviewed.after.IsWhollyKnown() {
+		return comparison{}.departures(path, "starts from", reviewed.before, actual.before)
+	}
+	for _, part := range parts {
+		v := part.values
+		found = append(found, otherStarts(part.path, transition{v[0], v[1]}, transition{v[2], v[3]})...)
+	}
+	return found
+}
+
 // A zipped is the same part of several values.
 type zipped struct {
 	path   string

@@ -270,7 +270,11 @@ func (c checker) unreviewedOutputs(plan *terraform.Plan) (unreviewed []string) {
 		if output.Sensitive || shown.Sensitive {
 			secret = []string{name}
 		}
-		for _, problem := range c.describe("", comparison{}.departures(name, "becomes", shown.After.Get(), output.After), secret, false) {
+		found := comparison{}.departures(name, "becomes", shown.After.Get(), output.After)
+		if found == nil {
+			found = otherStarts(name, transition{shown.Before.Get(), shown.After.Get()}, transition{output.Before, output.After})
+		}
+		for _, problem := range c.describe("", found, secret, false) {
 			unreviewed = append(unreviewed, "output "+problem)
 		}
 	}

@@ -114,9 +114,12 @@ func TestUnreviewedChanges(t *testing.T) {
 		plan.Changes[0].Imports = true
 		return plan
 	}
-	output := func(after cty.Value) *terraform.Plan {
-		return &terraform.Plan{Outputs: map[string]terraform.Output{"o": {Before: cty.Zero, After: after}}}
+	outputFrom := func(before, after cty.Value) *terraform.Plan {
+		return &terraform.Plan{Outputs: map[string]terraform.Output{"o": {Before: before, After: after}}}
 	}
+	output := func(after cty.Value) *terraform.Plan { return outputFrom(cty.Zero, after) }
+	pair := func(a, b cty.Value) cty.Value { return cty.TupleVal([]cty.Value{a, b}) }
+	partly := outputFrom(pair(cty.False, cty.False), pair(cty.DynamicVal, cty.True))
 	for name, test := range map[string]struct {
 		reviewed, actual *terraform.Plan
 		want             string
@@ -142,6 +145,11 @@ func TestUnreviewedChanges(t *testing.T) {
 		"a failed creation":          {does(terraform.Create), change(func(c *terraform.Change) { c.Action, c.Tainted = terraform.Replace, true }), ""},
 		"an unknown output":          {output(cty.DynamicVal), output(cty.True), ""},
 		"a known output":             {output(cty.False), output(cty.True), "output o"},
+		"a newer output":             {output(cty.True), outputFrom(cty.False, cty.True), "output o starts from false"},
+		"a newer unchanged output":   {output(cty.Zero), outputFrom(cty.False, cty.Zero), "output o starts from false"},
+		"a newer removed output":     {output(cty.NullVal(cty.Bool)), outputFrom(cty.False, cty.NullVal(cty.Bool)), ""},
+		"a newer unknown part":       {partly, outputFrom(pair(cty.True, cty.False), pair(cty.False, cty.True)), ""},
+		"a newer known part":         {partly, outputFrom(pair(cty.False, cty.Zero), pair(cty.False, cty.True)), "output o[1] starts from 0"},
 	} {
 		record, _ := stored(t, test.reviewed)
 		if got := strings.Join(unreviewed(t, record, test.actual), ";"); !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
