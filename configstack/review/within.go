@@ -281,14 +281,15 @@ func (c checker) unreviewedOutputs(plan *terraform.Plan) (unreviewed []string) {
 	return unreviewed
 }
 
-// ReplacedAlready returns the addresses that a plan replaces on request, though the object that the review replaced is gone.
+// ReplacedAlready returns the addresses that a plan replaces on request, though they hold a new object already.
+// The review showed a creation there if -replace named an address that had no object yet.
 func (r *Record) ReplacedAlready(plan *terraform.Plan) (addresses []string) {
 	reviewed := r.revealedBy(plan).byObject()
 	for _, change := range plan.Changes {
 		shown := reviewed[objectKey{change.Address, change.Deposed}]
 		before, _ := change.Before.UnmarkDeep()
-		if change.Action == terraform.Replace && shown.Action == terraform.Replace && !change.Tainted && r.HasBeforeValues() &&
-			otherIdentity(shown.Before.Get(), before, terraform.Replace) != nil {
+		isNew := shown.Action == terraform.Create || shown.Action == terraform.Replace && otherIdentity(shown.Before.Get(), before, terraform.Replace) != nil
+		if change.Action == terraform.Replace && isNew && !change.Tainted && r.HasBeforeValues() {
 			addresses = append(addresses, change.Address)
 		}
 	}
