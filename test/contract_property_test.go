@@ -22,7 +22,7 @@ var (
 
 // quickSeeds are those of an ordinary run. They give a plain plan, one with -replace and one to destroy.
 // To save time, each of the three gets a third of the disturbances.
-const quickSeeds = "9-11"
+const quickSeeds = "5-7"
 
 // TestContract makes a random stack and a review from each seed, disturbs them in each way, and applies.
 // Either each change that is made was shown in the review, or the apply stopped before it. A long run is
