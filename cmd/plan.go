@@ -24,7 +24,7 @@ var (
 		Usage: "let the apply of this review take another value for an attribute that differs in every plan",
 	}
 
-	planFlags = []*flag{flagAllowChange, flagPropagate, flagOutDir, flagJSONOutDir, flagPlanSummary, flagApplyDeferred, flagAllowStale}
+	planFlags = []*flag{flagPropagate, flagOutDir, flagJSONOutDir, flagPlanSummary, flagAllowChange, flagApplyDeferred, flagAllowStale}
 )
 
 // planJob adds planFlags to a job.

@@ -66,6 +66,7 @@ func (a *applier) planAgain(ctx context.Context, node *graph.Node, record *revie
 	if less := record.NotNeeded(fresh.plan); len(less) > 0 {
 		streams.Log.Infof("the review showed this, and it is done already or is not needed: %s", review.Some(less))
 	}
+	_ = a.job.OutDir.MarkStarted(record) // Without the mark, a later attempt is only stricter.
 	return fileUse{run: a.run, node: node, command: a.commandFor(file, record), record: record}.execute(ctx, streams)
 }
 
@@ -100,7 +101,7 @@ func (a *applier) planInto(ctx context.Context, node *graph.Node, record *review
 			if fresh.plan, err = savePlan(ctx, session, command, file); err != nil {
 				return err
 			}
-			fresh.unreviewed, err = record.UnreviewedChanges(fresh.plan, plan.SecretsOf(session))
+			fresh.unreviewed, err = record.UnreviewedChanges(fresh.plan, plan.SecretsOf(session), a.job.OutDir.Started(record))
 			return unit.Permanent(err)
 		})
 	})
@@ -114,6 +115,9 @@ func checkIngredients(session *unit.Session, record *review.Record) error {
 		differences = reviewed.Differences(changes.DownloadFingerprint(session))
 	}
 	values, _ := session.Values() // Terraform reports a file that it cannot read.
+	if record.Fingerprint != nil && record.Unit.Status.Planned() && len(record.Allowances) == 0 {
+		differences = append(differences, record.Fingerprint.Only(review.VariableIngredient).Differences(plan.VariablesFromOutside(session))...)
+	}
 	for _, name := range record.Injected {
 		if values.BeatsInput(name) {
 			differences = append(differences, fmt.Sprintf("the variable %s was to come from a dependency, and %s sets it", name, values[name].From))

@@ -2,13 +2,16 @@ package plan
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"tg/config"
 	"tg/config/funcs"
 	"tg/configstack/changes"
 	"tg/configstack/graph"
+	"tg/configstack/inputs"
 	"tg/configstack/review"
+	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -36,7 +39,10 @@ func (u *unitPlan) seal(ctx context.Context, before review.Fingerprint) {
 	}
 	prints = prints.Ignoring(func(ingredient review.Ingredient) bool {
 		// Credentials differ between the plan and the apply, and so may the value behind an allowed change.
-		return ingredient.Kind == review.InputIngredient && (len(u.record.Allowances) > 0 || u.isSecretInput(ingredient.Name))
+		if ingredient.Kind == review.GeneratedIngredient {
+			return slices.ContainsFunc(u.record.Allowances, func(a review.Allowance) bool { return a.String() == "generate."+ingredient.Name })
+		}
+		return ingredient.Kind == review.InputIngredient && (len(u.record.Allowances) > 0 || u.mayDiffer(ingredient.Name))
 	})
 	u.record.Fingerprint = slices.Concat(prints, u.downloads)
 	if cfg == nil {
@@ -50,15 +56,19 @@ func (u *unitPlan) seal(ctx context.Context, before review.Fingerprint) {
 	}
 }
 
-// isSecretInput also says so of every input of a unit whose variables were not read.
-func (u *unitPlan) isSecretInput(name string) bool {
-	return u.session == nil || u.session.Code.Variables[name].Sensitive || u.config.Inputs[name].HasMarkDeep(funcs.Sensitive)
+// mayDiffer reports whether an input is a secret, or reaches no variable. It says so of every input of a unit whose variables were not read.
+func (u *unitPlan) mayDiffer(name string) bool {
+	if u.session == nil {
+		return true
+	}
+	_, declared := u.session.Code.Variables[name]
+	return !declared || u.session.Code.Variables[name].Sensitive || u.config.Inputs[name].HasMarkDeep(funcs.Sensitive)
 }
 
-// noteDownloads must come after init.
+// noteDownloads also notes the variables from outside the checkout. It must come after init.
 func (u *unitPlan) noteDownloads() {
 	if u.isContract() {
-		u.downloads = changes.DownloadFingerprint(u.session)
+		u.downloads = slices.Concat(changes.DownloadFingerprint(u.session), VariablesFromOutside(u.session))
 	}
 }
 
@@ -73,4 +83,18 @@ func (u *unitPlan) lendToHooks(plan []byte) error {
 	}
 	// An encrypted plan cannot be edited, so it must not outlast even a kill.
 	return u.session.Dir.WriteTemporary(u.unwritten, plan, true)
+}
+
+// VariablesFromOutside digests the values that the environment and the command line give to variables that are not sensitive.
+// They can reach a provisioner or a provider's settings, which no plan shows.
+func VariablesFromOutside(session *unit.Session) (prints review.Fingerprint) {
+	values, _ := session.Values() // Terraform reports a file that it cannot read.
+	for _, name := range slices.Sorted(maps.Keys(session.Code.Variables)) {
+		got := values[name]
+		fromOutside := slices.Contains([]inputs.Kind{inputs.FromEnvironment, inputs.FromCLIArgs, inputs.FromCommandLine}, got.From.Kind)
+		if fromOutside && !session.Code.Variables[name].Sensitive {
+			prints = append(prints, review.NewIngredient(review.VariableIngredient, name, review.SymbolicText(got.Value), nil))
+		}
+	}
+	return prints
 }

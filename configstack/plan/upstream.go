@@ -58,6 +58,11 @@ func (u *unitPlan) upstream(show view) config.Upstream {
 			if err != nil {
 				return cty.NilVal, err
 			}
+			for name, output := range outputs {
+				if record.Outputs[name].Sensitive { // Terraform prints the old value if the unit keeps it in a variable that is not marked.
+					u.run.Eval.Secrets.Add(output.before.Mark(funcs.Sensitive))
+				}
+			}
 			return plannedOutputs(record, outputs, show), nil
 		}
 		if record == nil && !u.twinMayChange(dependency) {

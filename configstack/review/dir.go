@@ -19,6 +19,7 @@ const (
 	PlanJSONName = "tfplan.json"
 	recordName   = "tg-review.json"
 	appliedName  = "tg-applied"
+	startedName  = "tg-started"
 )
 
 // A Dir is the directory of --out-dir or --json-out-dir. Each unit has its own files there, and
@@ -48,7 +49,7 @@ func (d Dir) Write(unit, name string, data []byte) error {
 
 // Clear removes what an earlier plan left of a unit.
 func (d Dir) Clear(unit string) (err error) {
-	for _, name := range []string{recordName, PlanName, PlanName + stampSuffix, appliedName} {
+	for _, name := range []string{recordName, PlanName, PlanName + stampSuffix, appliedName, startedName} {
 		err = errors.Join(err, util.RemoveIfExists(d.File(unit, name)))
 	}
 	return err
@@ -163,6 +164,17 @@ func Missing(records []*Record) (missing int) {
 // MarkApplied notes that a record's plan is done.
 func (d Dir) MarkApplied(record *Record) error {
 	return d.Write(record.Unit.Path, appliedName, []byte(record.ID))
+}
+
+// MarkStarted notes that Terraform is about to apply a record's plan.
+func (d Dir) MarkStarted(record *Record) error {
+	return d.Write(record.Unit.Path, startedName, []byte(record.ID))
+}
+
+// Started reports whether MarkStarted was called for this plan.
+func (d Dir) Started(record *Record) bool {
+	id, _ := os.ReadFile(d.File(record.Unit.Path, startedName))
+	return string(id) == record.ID
 }
 
 // Applied reports whether MarkApplied was called for this plan, and not just for an earlier plan of the unit.

@@ -17,6 +17,7 @@ const (
 	FileIngredient      IngredientKind = "file"
 	InputIngredient     IngredientKind = "input"
 	GeneratedIngredient IngredientKind = "generated file"
+	VariableIngredient  IngredientKind = "TF_VAR_ or -var for"
 	DownloadIngredient  IngredientKind = "downloaded file"
 )
 

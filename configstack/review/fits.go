@@ -113,7 +113,7 @@ func (c comparison) departuresOfChange(path string, reviewed, actual transition)
 	switch {
 	case !actual.changes() && !reviewed.changes():
 		return nil
-	case !reviewed.after.IsKnown() && (!actual.changes() || !actual.after.IsKnown()): // It is computed, and so may move.
+	case !reviewed.after.IsKnown() && !actual.changes():
 		return nil
 	case terraform.Alike(reviewed.before, actual.before) && c.fits(reviewed.after, actual.after):
 		return nil

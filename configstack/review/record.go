@@ -192,6 +192,12 @@ func (r *Record) SetPlan(plan *terraform.Plan, secrets Secrets) {
 	for _, change := range plan.Changes {
 		r.Changes = append(r.Changes, reviewedChangeOf(change, secrets))
 	}
+	for _, line := range plan.FailedChecks {
+		limit := OneLine(fmt.Sprintf("In %s, an assertion fails: %s", r.Unit.Path, secrets.Hide(line)))
+		if !slices.Contains(r.Limits, limit) {
+			r.Limits = append(r.Limits, limit)
+		}
+	}
 	r.Invocations, r.Dropped = nil, r.droppedBy(plan)
 	for _, invocation := range plan.Invocations {
 		r.Invocations = append(r.Invocations, ReviewedInvocation{

@@ -68,10 +68,15 @@ func (r *Record) byObject() map[objectKey]ReviewedChange {
 
 // UnreviewedChanges lists what a plan does that the review did not show, with the
 // values on both sides unless they are secret. secrets gains those that the plan marks.
-func (r *Record) UnreviewedChanges(plan *terraform.Plan, secrets Secrets) ([]string, error) {
+// resumed says that an earlier apply of this record has started.
+func (r *Record) UnreviewedChanges(plan *terraform.Plan, secrets Secrets, resumed bool) ([]string, error) {
 	secrets.addPlan(plan)
 	r = r.revealedBy(plan)
-	c := checker{record: r, secrets: secrets, reviewed: r.byObject()}
+	arguments, err := plan.Arguments()
+	if err != nil {
+		return nil, err
+	}
+	c := checker{record: r, secrets: secrets, reviewed: r.byObject(), arguments: arguments, resumed: resumed}
 	var unreviewed []string
 	for _, change := range plan.Changes {
 		for _, problem := range c.problemsOf(change) {
@@ -84,9 +89,11 @@ func (r *Record) UnreviewedChanges(plan *terraform.Plan, secrets Secrets) ([]str
 
 // A checker holds one later plan to a record.
 type checker struct {
-	record   *Record
-	secrets  Secrets
-	reviewed map[objectKey]ReviewedChange
+	record    *Record
+	secrets   Secrets
+	reviewed  map[objectKey]ReviewedChange
+	arguments terraform.Arguments
+	resumed   bool
 }
 
 // problemsOf says how a change goes beyond the review.
@@ -125,7 +132,18 @@ func (c checker) problemsOf(change terraform.Change) []string {
 		return c.describe(change.Address, compare.departures("", "becomes", shown.After.Get(), after), secret, true)
 	}
 	reviewed := transition{shown.Before.Get(), shown.After.Get()}
-	return c.describe(change.Address, compare.departuresOfChange("", reviewed, transition{before, after}), secret, true)
+	found := compare.departuresOfChange("", reviewed, transition{before, after})
+	// What the provider computes anew may have moved by itself, as a database's restore point does.
+	found = slices.DeleteFunc(found, func(d departure) bool { return c.isComputed(change.Address, d.path, reviewed.after, after, before) })
+	return c.describe(change.Address, found, secret, true)
+}
+
+// isComputed reports whether the code leaves a top-level attribute to the provider, and neither plan knows
+// its result. A collection never counts, because a dynamic block may set it without showing among the arguments.
+func (c checker) isComputed(address, name string, reviewed, after, before cty.Value) bool {
+	entry := func(object cty.Value) cty.Value { return shape.EntryAt(shape.Entries(object), name) }
+	isCollection := shape.IsMapping(entry(before)) || shape.IsSequence(entry(before))
+	return !entry(reviewed).IsKnown() && !entry(after).IsKnown() && !isCollection && !c.arguments.Sets(address, name)
 }
 
 // allows reports whether the action of a change is no stronger than the reviewed one.
@@ -146,8 +164,12 @@ func (r ReviewedChange) allows(change terraform.Change) bool {
 func (c checker) finishesReplacement(change terraform.Change) bool {
 	shown := c.reviewed[objectKey{address: change.Address}]
 	before, _ := change.Before.UnmarkDeep()
-	return change.Deposed != "" && change.Action == terraform.Delete && shown.Action == terraform.Replace &&
-		c.record.HasBeforeValues() && otherIdentity(shown.Before.Get(), before, terraform.Delete) == nil
+	if change.Deposed == "" || change.Action != terraform.Delete || !c.record.HasBeforeValues() {
+		return false
+	}
+	// Each further attempt that fails leaves one more, which that attempt itself made.
+	return c.resumed && (shown.Action == terraform.Replace || shown.Action == terraform.Create) ||
+		shown.Action == terraform.Replace && otherIdentity(shown.Before.Get(), before, terraform.Delete) == nil
 }
 
 // onlyAllowed reports whether an update changes nothing but allowed attributes.

@@ -39,6 +39,10 @@ type Plan struct {
 	Relevant map[string][]cty.Path
 	// Invocations are the actions that the apply will invoke.
 	Invocations []Invocation
+	// FailedChecks holds a line for each check block whose assertion fails. Terraform only warns of those.
+	FailedChecks []string
+	// configuration is the JSON text of the code, for Arguments.
+	configuration []byte
 	// data is the JSON text of the prior state's resources, for DataSources.
 	data []byte
 }

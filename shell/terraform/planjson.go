@@ -28,6 +28,8 @@ type planJSON struct {
 	Relevant        []relevantJSON            `json:"relevant_attributes"`
 	Invocations     []tfjson.ActionInvocation `json:"action_invocations"`
 	OutputChanges   map[string]tfjson.Change  `json:"output_changes"`
+	Configuration   jsontext.Value            `json:"configuration"`
+	Checks          jsontext.Value            `json:"checks"`
 	PlannedValues   outputsJSON               `json:"planned_values"`
 	PriorState      struct {
 		Values priorJSON `json:"values"`
@@ -83,7 +85,7 @@ func ParsePlan(text, file []byte) (*Plan, error) {
 	if !strings.HasPrefix(doc.FormatVersion, "1.") {
 		return nil, fmt.Errorf("`show -json` printed a plan in the format %q, and tg reads 1.x", doc.FormatVersion)
 	}
-	plan := &Plan{data: doc.PriorState.Values.Root, Relevant: map[string][]cty.Path{}}
+	plan := &Plan{FailedChecks: failedChecks(doc.Checks), configuration: doc.Configuration, data: doc.PriorState.Values.Root, Relevant: map[string][]cty.Path{}}
 	var problems [4]error
 	plan.Changes, problems[0] = changesOf(doc.ResourceChanges)
 	plan.Drift, problems[1] = changesOf(doc.ResourceDrift)

@@ -54,6 +54,7 @@ func (c *Collector) Hide(text string) string {
 	}
 	for ; c.indexed < len(c.values); c.indexed++ {
 		c.set.Add(c.values[c.indexed])
+		c.set.addWrapped(c.values[c.indexed], false)
 	}
 	return c.set.Hide(text)
 }

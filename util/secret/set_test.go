@@ -101,3 +101,11 @@ func BenchmarkHide(b *testing.B) {
 		})
 	}
 }
+
+func TestAWrappedPhraseIsHiddenOnBothLines(t *testing.T) {
+	var c Collector
+	c.Add(sensitive("correct horse battery staple"))
+	if got := c.Hide("│ not correct horse\n│ battery staple."); got != "│ not (sensitive)\n│ (sensitive)." {
+		t.Errorf("got %q", got)
+	}
+}

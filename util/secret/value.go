@@ -135,3 +135,22 @@ func Text(value cty.Value) string {
 	}
 	return ""
 }
+
+// addWrapped records the runs of words at either end of each secret phrase. Terraform
+// wraps its messages at spaces, so a line of a log may hold only such a part.
+func (s Set) addWrapped(value cty.Value, sensitive bool) {
+	const mostWords = 40
+	value, marks := value.Unmark()
+	sensitive = sensitive || marks.Has(Sensitive)
+	for _, part := range slices.AppendSeq(shape.Items(value), maps.Values(shape.Entries(value))) {
+		s.addWrapped(part, sensitive)
+	}
+	words := strings.Fields(Text(value))
+	for i := 1; sensitive && i < len(words) && len(words) <= mostWords; i++ {
+		for _, run := range []string{strings.Join(words[:i], " "), strings.Join(words[i:], " ")} {
+			if len(run) >= passwordLength {
+				s.put(run, line)
+			}
+		}
+	}
+}
