@@ -20,7 +20,7 @@ func (u *Unit) describe(plan *terraform.Plan, refreshOnly bool, secrets Secrets)
 	}
 	for _, invocation := range plan.Invocations {
 		arguments := differ{secrets: secrets}.attributes(shape.Null(), invocation.Config)
-		u.Invocations = append(u.Invocations, Invocation{secrets.Hide(invocation.Address), secrets.Hide(invocation.Trigger), arguments})
+		u.Invocations = append(u.Invocations, Invocation{secrets.hideInAddress(invocation.Address), secrets.hideInAddress(invocation.Trigger), arguments})
 	}
 	u.Outputs = describeOutputs(plan.Outputs, secrets)
 	if refreshOnly {
@@ -32,8 +32,8 @@ func (u *Unit) describe(plan *terraform.Plan, refreshOnly bool, secrets Secrets)
 
 func describeChange(change terraform.Change, destroying bool, secrets Secrets) Change {
 	described := Change{
-		Address: secrets.Hide(change.Address), Action: change.Headline(), Updates: change.Imports && change.Action == terraform.Update,
-		From: secrets.Hide(change.From), ImportID: secrets.Hide(change.ImportID), CreatesFirst: change.CreatesFirst, Reason: reasonFor(change, destroying),
+		Address: secrets.hideInAddress(change.Address), Action: change.Headline(), Updates: change.Imports && change.Action == terraform.Update,
+		From: secrets.hideInAddress(change.From), ImportID: secrets.Hide(change.ImportID), CreatesFirst: change.CreatesFirst, Reason: reasonFor(change, destroying),
 	}
 	switch {
 	case change.Deposed != "":
@@ -127,7 +127,7 @@ func relevantDrift(plan *terraform.Plan, secrets Secrets) (found []Change) {
 		if len(paths) == 0 {
 			continue
 		}
-		described := Change{Address: secrets.Hide(drift.Address), Action: drift.Action}
+		described := Change{Address: secrets.hideInAddress(drift.Address), Action: drift.Action}
 		described.Attributes = differ{secrets: secrets, only: paths}.attributes(drift.Before, drift.After)
 		described.Attributes = slices.DeleteFunc(described.Attributes, isOnlyFilledIn)
 		if drift.Action == terraform.Delete || len(described.Attributes) > 0 {

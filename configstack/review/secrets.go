@@ -40,6 +40,8 @@ func (s Secrets) addOutput(name string, before, after cty.Value) {
 // Hide replaces the secrets in a text.
 func (s Secrets) Hide(text string) string { return secret.Set(s).Hide(text) }
 
+func (s Secrets) hideInAddress(address string) string { return secret.Set(s).HideInAddress(address) }
+
 // inValue reports whether a value holds a secret or a mark.
 func (s Secrets) inValue(value cty.Value) bool {
 	return value.IsMarked() || secret.Set(s).In(secret.Text(value)) || slices.ContainsFunc(partsOf(value), s.inValue)

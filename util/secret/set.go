@@ -101,9 +101,17 @@ func (s Set) In(text string) bool {
 func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // Hide replaces the secrets in a text.
-func (s Set) Hide(text string) string {
-	found := s.find(text, inside|line)
-	if found == nil {
+func (s Set) Hide(text string) string { return replaced(text, s.find(text, inside|line)) }
+
+// HideInAddress is Hide for the address of a resource, which must go on naming one
+// object. A short word there, such as the key "none", equals a secret only by chance.
+func (s Set) HideInAddress(address string) string {
+	isWord := func(at span) bool { return shortWord().MatchString(address[at.start:at.end]) }
+	return replaced(address, slices.DeleteFunc(s.find(address, inside|line), isWord))
+}
+
+func replaced(text string, found []span) string {
+	if len(found) == 0 {
 		return text
 	}
 	var shown strings.Builder

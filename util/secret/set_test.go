@@ -109,3 +109,12 @@ func TestAWrappedPhraseIsHiddenOnBothLines(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnAddressKeepsItsShortWords(t *testing.T) {
+	s := Set{}
+	s.Add(sensitive("none"))
+	s.Add(sensitive("open-sesame"))
+	if got := s.HideInAddress(`module.m["none"].x.y["open-sesame"]`); got != `module.m["none"].x.y["(sensitive)"]` {
+		t.Errorf("got %s", got)
+	}
+}
