@@ -59,14 +59,16 @@ func (p *planner) readersOf(ctx context.Context, changes func(*graph.Node) bool)
 		return []string{"tg could not tell whether units outside this plan read the outputs that change."}
 	}
 	others := slices.DeleteFunc(around.Nodes(), func(node *graph.Node) bool {
-		_, isPlanned := slices.BinarySearch(p.manifest.Units, node.Name)
-		return isPlanned || !slices.ContainsFunc(node.Edges, func(edge graph.Edge) bool { return changes(edge.To) })
+		return p.records[node.ID()] != nil || !slices.ContainsFunc(node.Edges, func(edge graph.Edge) bool { return changes(edge.To) })
 	})
 	for i, read := range util.Map(others, func(node *graph.Node) []review.Upstream { return p.changesReadBy(ctx, node) }) {
 		if len(read) > 0 {
 			text := fmt.Sprintf("%s was not planned, and reads what is about to change: %s", others[i].Name, review.ListOf(read))
 			p.run.Log().Warn(text)
-			limits = append(limits, review.OneLine(text+"."))
+			// Another part of the same review plans it, or the joined summary says that this part is missing.
+			if _, isListed := slices.BinarySearch(p.manifest.Units, others[i].Name); !isListed || p.job.OutDir == "" {
+				limits = append(limits, review.OneLine(text+"."))
+			}
 		}
 	}
 	if len(limits) > most {
