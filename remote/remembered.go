@@ -8,9 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
-
-	"tg/util/shape"
 )
 
 // RememberedBackend returns the backend that terraform init last configured
@@ -27,16 +26,20 @@ func RememberedBackend(dataDir string) (Backend, bool, error) {
 	}
 	var record struct {
 		Backend struct {
-			Type   string                  `json:"type"`
-			Config ctyjson.SimpleJSONValue `json:"config"`
+			Type   string                     `json:"type"`
+			Config map[string]json.RawMessage `json:"config"`
 		} `json:"backend"`
 	}
 	if err := json.Unmarshal(data, &record); err != nil {
 		return Backend{}, false, fmt.Errorf("%s, Terraform's record of the backend, is damaged (%w); remove it and run init again", path, err)
 	}
-	backend := Backend{Type: record.Backend.Type}
-	if config := record.Backend.Config.Value; shape.IsMapping(config) {
-		backend.Config = config.AsValueMap()
+	backend := Backend{Type: record.Backend.Type, Config: map[string]cty.Value{}}
+	for name, text := range record.Backend.Config {
+		var setting ctyjson.SimpleJSONValue
+		// Most of a backend's many settings are null, which counts as absent. The rest is valid JSON by now.
+		if string(text) != "null" && setting.UnmarshalJSON(text) == nil {
+			backend.Config[name] = setting.Value
+		}
 	}
 	return backend, backend.Type != "", nil
 }

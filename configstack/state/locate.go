@@ -99,6 +99,12 @@ func NeedsCode(block *config.RemoteState) bool {
 	return block == nil || block.File != nil && block.File.IfExists == config.ExistsSkip
 }
 
+// Backend is the part of Locate that reads no file, for those who need neither the workspace nor the doubts.
+func Backend(f Facts) remote.Backend {
+	backend, _ := configuredBackend(f, f.Env)
+	return backend
+}
+
 // configuredBackend returns the backend that init would set up. Its settings come
 // from the code, then from remote_state, then from -backend-config, and the later ones win.
 func configuredBackend(f Facts, initEnv util.Env) (backend remote.Backend, doubts Doubts) {

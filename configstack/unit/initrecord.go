@@ -88,7 +88,7 @@ func (s *Session) currentInit() (initRecord, error) {
 		text, _ := os.ReadFile(util.Resolve(s.Place.Dir, name)) // One that is missing counts as empty.
 		facts = append(facts, string(text))
 	}
-	backend := s.Locate().Backend
+	backend := state.Backend(s.facts(s.Command, state.Prepared))
 	settings, err := config.JSON(cty.ObjectVal(backend.Config))
 	return initRecord{
 		Version: initRecordVersion, Digest: util.HashName(strings.Join(facts, "\x00")), Backend: util.HashName(backend.Type + string(settings)),

@@ -91,8 +91,8 @@ func (r *Runner) writeFiles(ctx context.Context, req Request, dir *workdir.Locke
 	if err != nil {
 		return err
 	}
-	at := state.Locate(state.Facts{RemoteState: cfg.RemoteState, Terraform: cfg.Terraform, Dir: place.Dir, UnitDir: place.Unit.Dir})
-	localState, _ := at.Backend.Location(place.Dir, remote.DefaultWorkspace).File()
+	backend := state.Backend(state.Facts{RemoteState: cfg.RemoteState, Terraform: cfg.Terraform, Dir: place.Dir})
+	localState, _ := backend.Location(place.Dir, remote.DefaultWorkspace).File()
 	cache, err := dir.Fill(workdir.Filling{
 		Terraform: cfg.Terraform, Generated: generated, LocalState: localState, Refresh: r.SourceUpdate,
 		Fetch: func(address source.Address) (string, error) { return r.fetch(ctx, req, place, address) },

@@ -6,4 +6,4 @@ package ballast
 // It is never touched, so it takes no memory.
 var weight []byte //nolint:unused // Only the collector sees it.
 
-func init() { weight = make([]byte, 6<<20) }
+func init() { weight = make([]byte, 12<<20) }
