@@ -51,6 +51,9 @@ type Terraform struct {
 	BeforeHooks, AfterHooks, ErrorHooks []Hook
 }
 
+// HasHooks reports whether any hook runs before or after a step, and so may write files.
+func (t Terraform) HasHooks() bool { return len(t.BeforeHooks)+len(t.AfterHooks) > 0 }
+
 // ExtraArguments is one extra_arguments block.
 type ExtraArguments struct {
 	Name                               string

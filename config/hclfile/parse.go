@@ -57,6 +57,19 @@ func AttributesVia(files *disk.Files, path string) (hcl.Attributes, error) {
 	if err != nil {
 		return nil, err
 	}
+	return attributesOf(file)
+}
+
+// ParseAttributes is Attributes for a text that is in no file yet.
+func ParseAttributes(name string, text []byte) (hcl.Attributes, error) {
+	file, diags := Parse(name, text)
+	if diags.HasErrors() {
+		return nil, NewError(diags)
+	}
+	return attributesOf(file)
+}
+
+func attributesOf(file *hcl.File) (hcl.Attributes, error) {
 	attrs, diags := file.Body.JustAttributes()
 	return attrs, NewError(diags)
 }

@@ -116,7 +116,7 @@ func checkIngredients(session *unit.Session, record *review.Record) error {
 	}
 	values, _ := session.Values() // Terraform reports a file that it cannot read.
 	if record.Fingerprint != nil && record.Unit.Status.Planned() && len(record.Allowances) == 0 {
-		differences = append(differences, record.Fingerprint.Only(review.VariableIngredient).Differences(plan.VariablesFromOutside(session))...)
+		differences = append(differences, record.Fingerprint.Only(review.VariableIngredient).Differences(plan.VariablesFromOutside(session.Code.Variables, values))...)
 	}
 	for _, name := range record.Injected {
 		if values.BeatsInput(name) {
@@ -141,7 +141,7 @@ func savePlan(ctx context.Context, session *unit.Session, command terraform.Comm
 	if err := review.WriteStamp(file, review.Stamp{Origin: plan.OriginOf(ctx, session), Destroy: command.Destroys()}); err != nil {
 		return nil, unit.Permanent(err)
 	}
-	text, err := plan.ShowJSON(ctx, session, file)
+	text, err := session.ShowPlan(ctx, file)
 	if err != nil {
 		return nil, unit.Permanent(err)
 	}

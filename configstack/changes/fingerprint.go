@@ -36,14 +36,13 @@ func (h *History) Fingerprint(ctx context.Context, node *graph.Node) review.Fing
 	if cfg == nil {
 		cfg = &config.Config{}
 	}
-	hasHooks := len(cfg.Terraform.BeforeHooks)+len(cfg.Terraform.AfterHooks) > 0
 
 	var prints review.Fingerprint
 	files := filesThatCount(reads, top[0])
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		if ingredient, ok := digestFile(review.FileIngredient, index.Name(index.Canonical(path)), path, top); ok && !isGenerated(cfg, node, path) {
 			// A hook may have written it in an earlier run, and will again.
-			ingredient.Optional = files[path] == asData || hasHooks && filepath.Dir(path) == node.Path
+			ingredient.Optional = files[path] == asData || cfg.Terraform.HasHooks() && filepath.Dir(path) == node.Path
 			prints = append(prints, ingredient)
 		}
 	}

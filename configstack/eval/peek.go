@@ -111,7 +111,7 @@ func (e *Evaluated) assemble(place workdir.Place, dirs []string, files []config.
 // DeclaredOutputs returns the names of the unit's outputs. It reports false unless it is sure to have seen all of the code.
 func (e *Evaluated) DeclaredOutputs() (names []string, sure bool) {
 	cfg, err := e.Ask.Static().Config()
-	if err != nil || len(cfg.Terraform.BeforeHooks)+len(cfg.Terraform.AfterHooks) > 0 { // A hook may write code.
+	if err != nil || cfg.Terraform.HasHooks() { // A hook may write code.
 		return nil, false
 	}
 	place, err := e.Place()

@@ -106,12 +106,12 @@ func Resolve(sources Sources) (Values, error) {
 		}
 	}
 	env := WithoutModuleArguments(sources.Env, sources.Config.Arguments)
-	envVars := util.Env{}.With(EnvFor(sources.Command.Name, sources.Config.Terraform))
+	envVars := EnvFor(sources.Command.Name, sources.Config.Terraform)
 	r.setFromEnv(env, FromEnvironment)
-	r.setFromEnv(envVars, FromEnvVars)
+	r.setFromEnv(util.Env{}.With(envVars), FromEnvVars)
 	r.setFromAutoFiles()
 
-	cliArgs := terraform.Command{Name: sources.Command.Name}.WithEnvArgs(env.With(EnvFor(sources.Command.Name, sources.Config.Terraform)))
+	cliArgs := terraform.Command{Name: sources.Command.Name}.WithEnvArgs(env.With(envVars))
 	extras, unknown := extraArguments(sources.Command, sources.Config.Terraform, sources.UnitDir)
 	r.setFromFlags(cliArgs, FromCLIArgs)
 	r.setFromFlags(extras, FromExtraArguments)
@@ -221,12 +221,7 @@ func (r *resolver) setFromFile(from Origin) {
 
 func (r *resolver) attributesOf(name string) (hcl.Attributes, error) {
 	if text, isGenerated := r.sources.Generated[name]; isGenerated && len(text) > 0 {
-		file, diags := hclfile.Parse(name, text)
-		if diags.HasErrors() {
-			return nil, hclfile.NewError(diags)
-		}
-		attrs, diags := file.Body.JustAttributes()
-		return attrs, hclfile.NewError(diags)
+		return hclfile.ParseAttributes(name, text)
 	}
 	if path := r.sources.PathOf(name); util.IsFile(path) {
 		return hclfile.Attributes(path)

@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,12 +45,12 @@ func recordOutputs(ctx context.Context, session *unit.Session) (err error) {
 	if err := session.Capture(ctx, plan, io.Discard); err != nil {
 		return err
 	}
-	var text bytes.Buffer
-	if err := session.Capture(ctx, terraform.Parse("show", "-json", file), &text); err != nil {
+	text, err := session.ShowPlan(ctx, file)
+	if err != nil {
 		return err
 	}
 	var planned plannedChanges
-	if err := json.Unmarshal(text.Bytes(), &planned); err != nil {
+	if err := json.Unmarshal(text, &planned); err != nil {
 		return err
 	}
 	for _, r := range planned.Resources {

@@ -7,11 +7,11 @@ import (
 
 	"tg/config"
 	"tg/config/funcs"
+	"tg/config/tfcode"
 	"tg/configstack/changes"
 	"tg/configstack/graph"
 	"tg/configstack/inputs"
 	"tg/configstack/review"
-	"tg/configstack/unit"
 	"tg/shell/terraform"
 	"tg/util"
 )
@@ -33,7 +33,7 @@ func (u *unitPlan) seal(ctx context.Context, before review.Fingerprint) {
 		return
 	}
 	prints, cfg := before, u.config
-	hasHooks := cfg != nil && len(cfg.Terraform.BeforeHooks)+len(cfg.Terraform.AfterHooks) > 0
+	hasHooks := cfg != nil && cfg.Terraform.HasHooks()
 	if hasHooks || u.session != nil && u.session.Place.InPlace {
 		prints = prints.AllowingFor(u.fingerprint(ctx))
 	}
@@ -68,7 +68,8 @@ func (u *unitPlan) mayDiffer(name string) bool {
 // noteDownloads also notes the variables from outside the checkout. It must come after init.
 func (u *unitPlan) noteDownloads() {
 	if u.isContract() {
-		u.downloads = slices.Concat(changes.DownloadFingerprint(u.session), VariablesFromOutside(u.session))
+		values, _ := u.session.Values() // Terraform reports a file that it cannot read.
+		u.downloads = slices.Concat(changes.DownloadFingerprint(u.session), VariablesFromOutside(u.session.Code.Variables, values))
 	}
 }
 
@@ -87,12 +88,11 @@ func (u *unitPlan) lendToHooks(plan []byte) error {
 
 // VariablesFromOutside digests the values that the environment and the command line give to variables that are not sensitive.
 // They can reach a provisioner or a provider's settings, which no plan shows.
-func VariablesFromOutside(session *unit.Session) (prints review.Fingerprint) {
-	values, _ := session.Values() // Terraform reports a file that it cannot read.
-	for _, name := range slices.Sorted(maps.Keys(session.Code.Variables)) {
+func VariablesFromOutside(variables map[string]tfcode.Variable, values inputs.Values) (prints review.Fingerprint) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		got := values[name]
 		fromOutside := slices.Contains([]inputs.Kind{inputs.FromEnvironment, inputs.FromCLIArgs, inputs.FromCommandLine}, got.From.Kind)
-		if fromOutside && !session.Code.Variables[name].Sensitive {
+		if fromOutside && !variables[name].Sensitive {
 			prints = append(prints, review.NewIngredient(review.VariableIngredient, name, review.SymbolicText(got.Value), nil))
 		}
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"context"
 
 	"tg/configstack/review"
@@ -30,13 +29,6 @@ func outOf(workDir string, command terraform.Command, env util.Env) string {
 		return util.Resolve(workDir, file)
 	}
 	return ""
-}
-
-// ShowJSON returns what `terraform show -json` says of a plan file.
-func ShowJSON(ctx context.Context, session *unit.Session, file string) ([]byte, error) {
-	var text bytes.Buffer
-	err := session.Capture(ctx, terraform.Parse("show", "-json", file), &text)
-	return text.Bytes(), err
 }
 
 // WithoutNextSteps keeps Terraform from advising to apply a plan file that is about to be removed.

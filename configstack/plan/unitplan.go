@@ -200,7 +200,7 @@ func (u *unitPlan) stamp(ctx context.Context, file string, destroy bool) (err er
 
 // read takes a plan file into the record and --json-out-dir. sibling is where the plan was made, or "" for the usual directory.
 func (u *unitPlan) read(ctx context.Context, file, sibling string) error {
-	text, err := ShowJSON(ctx, u.session, file)
+	text, err := u.session.ShowPlan(ctx, file)
 	if err != nil {
 		return err
 	}

@@ -90,14 +90,18 @@ func (p position) index(i int) position {
 
 func (p position) key(key string, secrets Secrets) position {
 	shown := secrets.Hide(key)
-	switch {
-	case p.text == "":
-	case hclsyntax.ValidIdentifier(shown):
-		shown = "." + shown
-	default:
-		shown = "[" + strconv.Quote(shown) + "]"
+	if p.text != "" {
+		shown = step(shown)
 	}
 	return position{p.text + shown, p.path.IndexString(key)}
+}
+
+// step spells a key as the next part of a path.
+func step(key string) string {
+	if hclsyntax.ValidIdentifier(key) {
+		return "." + key
+	}
+	return "[" + strconv.Quote(key) + "]"
 }
 
 // touches reports whether the position is at, above or below one of the paths.

@@ -172,14 +172,14 @@ func (d Dir) MarkStarted(record *Record) error {
 }
 
 // Started reports whether MarkStarted was called for this plan.
-func (d Dir) Started(record *Record) bool {
-	id, _ := os.ReadFile(d.File(record.Unit.Path, startedName))
-	return string(id) == record.ID
-}
+func (d Dir) Started(record *Record) bool { return d.hasMark(record, startedName) }
 
-// Applied reports whether MarkApplied was called for this plan, and not just for an earlier plan of the unit.
-func (d Dir) Applied(record *Record) bool {
-	id, _ := os.ReadFile(d.File(record.Unit.Path, appliedName))
+// Applied reports whether MarkApplied was called for this plan.
+func (d Dir) Applied(record *Record) bool { return d.hasMark(record, appliedName) }
+
+// hasMark is false for a mark that an earlier plan of the unit left.
+func (d Dir) hasMark(record *Record, name string) bool {
+	id, _ := os.ReadFile(d.File(record.Unit.Path, name))
 	return string(id) == record.ID
 }
 

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"tg/shell/terraform"
@@ -180,10 +178,7 @@ func zipParts(path string, values ...cty.Value) (parts []zipped) {
 		}
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			part := zipped{path: path + "[" + strconv.Quote(key) + "]"}
-			if hclsyntax.ValidIdentifier(key) {
-				part.path = strings.TrimPrefix(path+"."+key, ".")
-			}
+			part := zipped{path: strings.TrimPrefix(path+step(key), ".")}
 			for _, of := range entries {
 				part.values = append(part.values, shape.EntryAt(of, key))
 			}

@@ -70,13 +70,13 @@ type Answer struct {
 // Locate is the one answer to "where is this unit's state?". It reads what an
 // earlier init left in the directory, and the scripts of hooks.
 func Locate(f Facts) Answer {
-	commandEnv := f.Env.With(inputs.EnvFor(f.Command.Name, f.Terraform))
-	initVars := inputs.EnvFor("init", f.Terraform)
-	backend, doubts := configuredBackend(f, f.Env.With(initVars))
+	commandVars := inputs.EnvFor(f.Command.Name, f.Terraform)
+	commandEnv, initEnv := f.Env.With(commandVars), f.Env.With(inputs.EnvFor("init", f.Terraform))
+	backend, doubts := configuredBackend(f, initEnv)
 	answer := Answer{
 		dir: f.Dir, dataDir: DataDir(f.Dir, commandEnv), Workspace: Workspace(f.Dir, commandEnv),
 		Encrypted: len(backend.Encryption) > 0 || f.Code != nil && f.Code.Encrypted || commandEnv.Get("TF_ENCRYPTION") != "",
-		Env:       f.Env.With(initVars).With(inputs.EnvFor(f.Command.Name, f.Terraform)),
+		Env:       initEnv.With(commandVars),
 	}
 	if f.Stage == Initialised {
 		// Terraform reports a record that it cannot read.

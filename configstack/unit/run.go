@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"strings"
@@ -103,4 +104,11 @@ func (s *Session) ExecIn(ctx context.Context, name string, args []string, env ut
 // Capture is Exec for a command whose stdout tg reads. Its stderr goes only into the error.
 func (s *Session) Capture(ctx context.Context, command terraform.Command, stdout io.Writer) error {
 	return WithStderr(s.Exec(ctx, command, shell.Streams{Stdout: stdout}))
+}
+
+// ShowPlan returns what `terraform show -json` says of a plan file.
+func (s *Session) ShowPlan(ctx context.Context, file string) ([]byte, error) {
+	var text bytes.Buffer
+	err := s.Capture(ctx, terraform.Parse("show", "-json", file), &text)
+	return text.Bytes(), err
 }

@@ -47,11 +47,3 @@ func EntryAt(entries map[string]cty.Value, key string) cty.Value {
 	}
 	return Null()
 }
-
-// ItemAt returns Null for an index past the end.
-func ItemAt(items []cty.Value, i int) cty.Value {
-	if i < len(items) {
-		return items[i]
-	}
-	return Null()
-}
